@@ -1,0 +1,7 @@
+"""A run as data: what was sent, what was seen and how it was judged."""
+
+from underload.record.measurement import Measurement, Usage
+from underload.record.run import Check, Machine, Record
+from underload.record.traffic import Request, Traffic
+
+__all__ = ["Check", "Machine", "Measurement", "Record", "Request", "Traffic", "Usage"]
