@@ -1,0 +1,1 @@
+"""Watch a running stack: PostgreSQL, PgBouncer, the probe and the machine."""

@@ -1,0 +1,1 @@
+"""Start and stop real services, as containers or as child processes."""
