@@ -47,7 +47,7 @@ book: .venv/has-book ## Build the site in _build/html, running the labs that cha
 jupyter: .venv/has-jupyterlab some-postgres ## Open the chapters as notebooks in JupyterLab
 	@mkdir -p .venv/share/jupyter/lab/settings
 	@cp scripts/jupyterlab-overrides.json .venv/share/jupyter/lab/settings/overrides.json
-	@$(IN_VENV) $(WITH_RUNTIME) $(BIN)/jupyter-lab --allow-root book
+	@$(IN_VENV) $(WITH_RUNTIME) $(BIN)/jupyter-lab --allow-root --FileContentsManager.preferred_dir=book
 
 image: .venv/has-base ## Build the Docker image that the labs run in
 	@$(BIN)/python -m underload.stack.image
