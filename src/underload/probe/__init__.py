@@ -1,0 +1,8 @@
+"""Runs inside the application: follows each request and samples the loop, threads and pools.
+
+This package imports nothing else of ours, and no library that the application has not imported.
+"""
+
+from underload.probe.asgi import Probe
+
+__all__ = ["Probe"]
