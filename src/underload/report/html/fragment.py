@@ -1,0 +1,81 @@
+"""What a notebook cell displays."""
+
+import html
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from underload.record import Measurement
+from underload.report import palette, words
+
+# Said three times to outrank the rules that Jupyter and the themes set for tables and code.
+_SCOPE = ".underload" * 3
+
+
+@dataclass(frozen=True, repr=False)
+class Fragment:
+    """HTML for a page, and the same as text for a console."""
+
+    html: str
+    text: str
+    sheets: tuple[str, ...] = ()  # the files in css/ that it needs
+
+    def _repr_html_(self) -> str:
+        colours = f"--bad:{palette.BAD};--good:{palette.GOOD};"
+        rules = "".join(map(_sheet, dict.fromkeys(("base", *self.sheets))))
+        return (
+            '<div class="underload tex2jax_ignore mathjax_ignore">'
+            f"<style>{_SCOPE}{{{colours}{rules}}}</style>{self.html}</div>"
+        )
+
+    def __repr__(self) -> str:
+        return words.clean(self.text)
+
+
+@cache
+def _sheet(name: str) -> str:
+    css = (Path(__file__).parent / "css" / f"{name}.css").read_text("utf-8")
+    return re.sub(r"\s*([{};,])\s*|(:) ", r"\1\2", re.sub(r"/\*.*?\*/", "", css, flags=re.S))
+
+
+def escape(text: str) -> str:
+    return html.escape(words.clean(text))
+
+
+def stacked(parts: Iterable[Fragment]) -> Fragment:
+    every = list(parts)
+    return Fragment(
+        f'<div class="ul-stack">{"".join(part.html for part in every)}</div>',
+        "\n\n".join(part.text for part in every),
+        tuple(sheet for part in every for sheet in part.sheets),
+    )
+
+
+def heading(text: str) -> Fragment:
+    return Fragment(f'<div class="ul-title">{escape(text)}</div>', text)
+
+
+def remark(text: str) -> Fragment:
+    return Fragment(f'<div class="ul-aside">{escape(text)}</div>', text)
+
+
+def figure(title: str, measure: str, body: Fragment, notes: Iterable[str] = ()) -> Fragment:
+    """A picture under its finding and its units, with any small print below."""
+    head = [heading(title), remark(measure)]
+    foot = [remark(note) for note in notes]
+    return Fragment(
+        f'<div class="ul-figure" role="figure" aria-label="{escape(title)}">'
+        f"{''.join(part.html for part in [*head, body, *foot])}</div>",
+        "\n".join(part.text for part in [*head, body, *foot]),
+        body.sheets,
+    )
+
+
+def variant_name(variant: Measurement) -> str:
+    name = f"<b>{escape(variant.name)}</b>"
+    if variant.role == "other":
+        return name
+    colour = palette.ROLE_COLOURS[variant.role]
+    return f'{name} <span class="ul-tag" style="--c:{colour}">{variant.role}</span>'

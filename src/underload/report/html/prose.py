@@ -1,0 +1,42 @@
+"""Sentences: a chapter's measured prose, and a run's verdict."""
+
+from inspect import cleandoc
+
+from markdown_it import MarkdownIt
+
+from underload.record import Record
+from underload.report import palette, words
+from underload.report.html.fragment import Fragment, escape
+
+
+def say(markdown: str) -> Fragment:
+    """Markdown as body text, for an f-string that holds measured numbers. HTML stays text."""
+    text = cleandoc(markdown).strip()
+    html = MarkdownIt("commonmark", {"html": False}).render(text)
+    return Fragment(f'<div class="ul-say">{html}</div>', text)
+
+
+def checks(record: Record) -> Fragment:
+    items, text = "", []
+    for check in record.checks:
+        mark = palette.OUTCOME_MARKS[check.outcome]
+        evidence = (
+            check.evidence if check.outcome == "holds" else f"{check.outcome}: {check.evidence}"
+        )
+        items += (
+            f'<div role="listitem" style="--c:{palette.OUTCOME_COLOURS[check.outcome]}">'
+            f'<b class="ul-ink" role="img" aria-label="{check.outcome}">{mark}</b>'
+            f'<div>{escape(check.claim)}<div class="ul-aside">{escape(evidence)}</div></div></div>'
+        )
+        text.append(f"{mark} {check.claim}  {evidence}")
+    small_print = [*words.cautions(record), " · ".join(words.conditions(record))]
+    html = (
+        f'<div class="ul-checks" style="--c:{palette.OUTCOME_COLOURS[record.verdict]}">'
+        f'<div><b>Verdict: <span class="ul-ink">{record.verdict}</span></b>, '
+        f"{words.verdict(record)}.</div>"
+        + (f'<div role="list">{items}</div>' if items else "")
+        + "".join(f'<div class="ul-aside">{escape(line)}</div>' for line in small_print)
+        + "</div>"
+    )
+    verdict = f"Verdict: {record.verdict}, {words.verdict(record)}."
+    return Fragment(html, "\n".join([verdict, *text, *small_print]), ("checks",))

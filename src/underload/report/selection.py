@@ -1,0 +1,48 @@
+"""Which variants, and which of their requests, a table or a picture shows."""
+
+from collections.abc import Sequence
+
+from underload.errors import unknown
+from underload.record import Measurement, Record, Traffic
+
+ALL_ROUTES = "all"
+
+
+def with_role(record: Record, role: str) -> list[Measurement]:
+    return [variant for variant in record.variants if variant.role == role]
+
+
+def named(record: Record, names: Sequence[str]) -> list[Measurement]:
+    return [record[name] for name in names] or record.variants
+
+
+def pictured(record: Record, names: Sequence[str] = (), most: int = 6) -> list[Measurement]:
+    """Those named. Else all but a sweep's points, or if that is too many, before and after."""
+    if names:
+        return named(record, names)
+    story = [each for each in record.variants if each.role != "other" or not each.series]
+    return story if len(story) <= most else [each for each in story if each.role != "other"]
+
+
+def chosen_route(record: Record, route: str | None) -> str | None:
+    """The route asked for, else the lab's focus. None stands for all traffic."""
+    if route is None:
+        return record.focus
+    routes = sorted({name for variant in record.variants for name in variant.routes})
+    if route in routes:
+        return route
+    if route == ALL_ROUTES:
+        return None
+    raise unknown("route", route, [*routes, ALL_ROUTES])
+
+
+def traffic(variant: Measurement, route: str | None) -> Traffic:
+    if route is None:
+        return variant
+    return variant.route(route) if route in variant.routes else Traffic()
+
+
+def by_route(record: Record, variant: Measurement) -> list[tuple[str, Traffic]]:
+    """Each route's traffic, the lab's focus first."""
+    routes = sorted(variant.routes, key=lambda name: name != record.focus)
+    return [(name, variant.route(name)) for name in routes]
