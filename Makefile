@@ -14,7 +14,8 @@ IN_VENV := PATH="$$PWD/$(BIN):$$PATH" JUPYTER_PATH="$$PWD/.venv/share/jupyter"
 # The book and the tests share run records, so a lab runs once for each runtime.
 WITH_RECORDS := UNDERLOAD_RECORDS="$$PWD/_build/records"
 WITH_RUNTIME := $(if $(RUNTIME),UNDERLOAD_RUNTIME="$(RUNTIME)")
-IS_LOCAL := [ "$$($(WITH_RUNTIME) $(BIN)/python -m underload.stack.runtime)" = local ]
+IS_LOCAL := [ "$(or $(RUNTIME),$$($(BIN)/python -m underload.stack.runtime))" = local ]
+BUILD_IMAGE := $(BIN)/python -m underload.stack.image
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
@@ -40,7 +41,7 @@ lint: .venv/has-dev ## Check style and types
 	$(BIN)/mypy
 
 book: .venv/has-book ## Build the site in _build/html, running the labs that changed
-	@if $(IS_LOCAL); then sh scripts/install-programs.sh; fi
+	@if $(IS_LOCAL); then sh scripts/install-programs.sh; else $(BUILD_IMAGE); fi
 	@$(IN_VENV) $(WITH_RECORDS) $(WITH_RUNTIME) \
 		$(BIN)/jupyter-book build book --warningiserror --keep-going
 
@@ -50,7 +51,7 @@ jupyter: .venv/has-jupyterlab some-postgres ## Open the chapters as notebooks in
 	@$(IN_VENV) $(WITH_RUNTIME) $(BIN)/jupyter-lab --allow-root --FileContentsManager.preferred_dir=book
 
 image: .venv/has-base ## Build the Docker image that the labs run in
-	@$(BIN)/python -m underload.stack.image
+	@$(BUILD_IMAGE)
 
 pins: $(BIN)/uv ## Regenerate both requirements.txt files from pyproject.toml
 	$(PIN) --all-extras --output-file requirements.txt

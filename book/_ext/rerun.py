@@ -6,9 +6,8 @@ the files that a cell reads. So a digest of those goes into the kernelspec as th
 
 import hashlib
 import json
+import os
 import re
-import subprocess
-import sys
 from contextlib import suppress
 from functools import cache
 
@@ -19,6 +18,7 @@ from sphinx.environment import BuildEnvironment
 from underload.errors import UnderloadError
 from underload.lab.catalog import fingerprint
 from underload.paths import PACKAGE
+from underload.stack.runtime import choose
 
 FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
 NAMED_LAB = re.compile(r"""\bunderload\.\w+\(\s*["']([\w-]+)["']""")
@@ -26,8 +26,7 @@ NAMED_LAB = re.compile(r"""\bunderload\.\w+\(\s*["']([\w-]+)["']""")
 
 @cache
 def runtime() -> str:
-    command = [sys.executable, "-m", "underload.stack.runtime"]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+    return os.environ.get("UNDERLOAD_RUNTIME") or choose(None, say=print)
 
 
 @cache
