@@ -4,6 +4,7 @@ They go on classes, because engines and pools may exist before the probe does. S
 `databases` reach PostgreSQL through a driver, so queries, commits and pings are timed there.
 """
 
+import concurrent.futures.thread  # noqa: F401  (else it loads mid-request, too late to hook)
 import sys
 from collections.abc import Callable
 from functools import partial, wraps
