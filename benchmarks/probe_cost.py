@@ -1,0 +1,114 @@
+"""The probe's cost: a uvicorn worker's CPU time a request, with the probe and without.
+
+    python benchmarks/probe_cost.py postgresql://user:password@127.0.0.1/database
+
+The only query is `select 1`. Without a URL, only the trivial route is measured.
+"""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import aiohttp
+import asyncpg
+from fastapi import FastAPI
+
+from underload.probe import Probe
+
+CLIENTS = 10
+REQUESTS = 1000  # a round
+ROUNDS = 7
+
+
+def create_app() -> Any:
+    @asynccontextmanager
+    async def lifespan(api: FastAPI) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            if url := os.environ["BENCHMARK_DATABASE"]:
+                api.state.pool = await stack.enter_async_context(asyncpg.create_pool(url))
+            yield
+
+    api = FastAPI(lifespan=lifespan)
+
+    @api.get("/trivial")
+    async def trivial() -> int:
+        return 1
+
+    @api.get("/query")
+    async def query() -> int:
+        return int(await api.state.pool.fetchval("select 1"))
+
+    @api.get("/cpu")
+    async def cpu() -> float:
+        return time.process_time()  # of all threads, so the journal's writer counts
+
+    journal = os.environ["BENCHMARK_JOURNAL"]
+    return Probe(api, journal=Path(journal)) if journal else api
+
+
+@contextmanager
+def serve(database: str, journal: str) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        # uvicorn takes an inherited socket for a unix one, and would leave Nagle's delay on.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        options = f"--factory --loop asyncio --log-level warning --fd {listener.fileno()}"
+        process = subprocess.Popen(
+            [sys.executable, "-m", "uvicorn", "probe_cost:create_app", *options.split()],
+            cwd=Path(__file__).parent,
+            env={**os.environ, "BENCHMARK_DATABASE": database, "BENCHMARK_JOURNAL": journal},
+            pass_fds=[listener.fileno()],
+        )
+    try:
+        yield url
+    finally:
+        process.terminate()
+        process.wait()
+
+
+async def cpu_us_per_request(server: str, route: str) -> float:
+    async with aiohttp.ClientSession(server, raise_for_status=True) as session:
+
+        async def get(path: str, number: int = 0) -> float:
+            async with session.get(path, headers={"x-request-id": str(number)}) as response:
+                return float(await response.text())
+
+        async def client(numbers: Iterator[int]) -> None:
+            for number in numbers:
+                await get(route, number)
+
+        numbers = iter(range(REQUESTS))
+        before = await get("/cpu")
+        await asyncio.gather(*(client(numbers) for _ in range(CLIENTS)))
+        await asyncio.sleep(0.11)  # until the journal has been written
+        return (await get("/cpu") - before) * 1e6 / REQUESTS
+
+
+def main(database: str = "") -> None:
+    with (
+        tempfile.TemporaryDirectory() as journal,
+        serve(database, "") as plain,
+        serve(database, journal) as probed,
+    ):
+        print(f"CPU µs a request, median of {ROUNDS} alternating rounds of {REQUESTS}")
+        print(f"{'route':10}{'plain':>8}{'probed':>8}{'cost':>8}")
+        for route in ("/trivial", "/query") if database else ("/trivial",):
+            rounds = [
+                [asyncio.run(cpu_us_per_request(server, route)) for server in (plain, probed)]
+                for _ in range(ROUNDS)
+            ]
+            without, with_probe = map(median, zip(*rounds, strict=True))
+            print(f"{route:10}{without:8.0f}{with_probe:8.0f}{with_probe - without:8.0f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:2])
