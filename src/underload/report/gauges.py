@@ -11,6 +11,10 @@ class Gauge(NamedTuple):
     step: Step
     unit: str = ""
 
+    @property
+    def in_sentence(self) -> str:
+        return self.title if self.title.startswith("Pg") else self.title[0].lower() + self.title[1:]
+
     def reading(self, value: float) -> str:
         if self.unit:
             return words.duration(value * (1000 if self.unit == "s" else 1))

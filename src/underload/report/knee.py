@@ -28,4 +28,7 @@ def knee(xs: Sequence[float], ys: Sequence[float]) -> float | None:
         return None
     slope = (last_y - first_y) / (last_x - first_x)
     bends = [((y - first_y - slope * (x - first_x)) / spread, x) for x, y in inner]
-    return min((x for bend, x in (max(bends), min(bends)) if abs(bend) > LEAST_BEND), default=None)
+    (rise, above), (fall, below) = max(bends), min(bends)
+    return min(
+        (x for bend, x in ((rise, above), (-fall, below)) if bend > LEAST_BEND), default=None
+    )

@@ -58,13 +58,17 @@ def finding(shown: Sequence[Split]) -> str:
     slowest = max(known, key=lambda each: each.total_ms)
     lead = next((each for each in known if each.variant.role == "before"), slowest)
     part = words.share(lead.ms[lead.largest] / lead.total_ms)
-    sentence = f"In {lead.variant.name}, {part} of the time is spent {_PLACES[lead.largest]}."
-    fix = next((each for each in known if each.variant.role == "after"), None)
-    if fix is None or fix is lead:
-        return sentence
-    old, new = words.duration(lead.ms[lead.largest]), words.duration(fix.ms[lead.largest])
+    spent = f"{part} of the time is spent {_PLACES[lead.largest]}"
+    fixes = [each for each in known if each.variant.role == "after" and each is not lead]
+    if not fixes:
+        return f"In {words.name(lead.variant)}, {spent}."
+    old, new = (words.duration(each.ms[lead.largest]) for each in (lead, fixes[0]))
     change = f"stays at {old}" if old == new else f"goes from {old} to {new}"
-    return f"{sentence} In {fix.variant.name}, that {change}."
+    if lead.variant.role == "before" and len(fixes) == 1:
+        return f"Before the fix, {spent}. After it, that {change}."
+    return (
+        f"In {words.name(lead.variant)}, {spent}. In {words.name(fixes[0].variant)}, that {change}."
+    )
 
 
 def measure(route: str | None) -> str:

@@ -53,7 +53,7 @@ def setting(value: object) -> str:
 
 
 def assignments(settings: Mapping[str, object]) -> str:
-    return ", ".join(f"{name}={setting(value)}" for name, value in settings.items())
+    return ", ".join(f"{key}={setting(value)}" for key, value in settings.items())
 
 
 def cell(value: object) -> str:
@@ -63,6 +63,11 @@ def cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return number(value) if isinstance(value, float) else str(value)
+
+
+def name(variant: Measurement) -> str:
+    """A variant's name in a sentence, where "broken" or "thread" would read as a plain word."""
+    return f"“{variant.name}”"
 
 
 def label(variant: Measurement) -> str:
@@ -99,7 +104,7 @@ def cautions(record: Record) -> list[str]:
     """What a reader must know before trusting the figures."""
     what_if = [f"What-if run with {assignments(record.overrides)}."] if record.overrides else []
     return what_if + [
-        f"While {variant.name} ran, {variant.disturbance}."
+        f"While {name(variant)} ran, {variant.disturbance}."
         for variant in record.variants
         if variant.disturbance
     ]
@@ -111,7 +116,7 @@ def conditions(record: Record) -> list[str]:
         f"{record.runtime} runtime",
         count(record.machine.cores, "core"),
         f"{number(record.seconds)} s",
-        *(f"{name} {version}" for name, version in record.machine.versions.items()),
+        *(f"{program} {version}" for program, version in record.machine.versions.items()),
     ]
     if lags := [variant.generator_lag_ms for variant in record.variants if variant.requests]:
         facts.append(f"generator lag {duration(max(lags))} at p99")

@@ -18,7 +18,7 @@ INK = "#010203"
 
 # In points. chart.css sizes the text for these two widths.
 WIDE, NARROW = 400, 270
-_LEFT, _RIGHT, _ABOVE, _BELOW = 36, 8, 26, 32
+_LEFT, _RIGHT, _ABOVE, _BELOW = 36, 8, 32, 34
 
 
 @contextmanager
@@ -76,6 +76,7 @@ def caption(axes: "Axes", text: str, right: bool = False) -> None:
         xycoords="axes fraction",
         textcoords="offset points",
         ha="right" if right else "left",
+        alpha=0.8 if right else None,
     )
 
 

@@ -102,9 +102,9 @@ def _finding(curve: Curve, swept: str) -> str:
     if bend is None:
         first, last = words.number(curve.ys[0]), words.number(curve.ys[-1])
         span = f"{swept} goes from {curve.xs[0]:g} to {curve.xs[-1]:g}"
-        return f"As {span}, {curve.name} goes from {first} to {last}."
+        return f"As {span}, “{curve.name}” goes from {first} to {last}."
     height = words.number(curve.ys[curve.xs.index(bend)])
-    return f"The {curve.name} curve bends at {height}, where {swept} is {bend:g}."
+    return f"“{curve.name}” has its knee where {swept} is {bend:g}, at {height}."
 
 
 def _draw(

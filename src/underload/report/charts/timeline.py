@@ -67,7 +67,7 @@ def timeline(
         summaries = "; ".join(f"{panel.title}: {panel.summary}" for panel in column)
         text.append(f"{words.label(variant)}. {summaries}.")
         wide = len(drawn) == 1
-        with canvas.panels(len(show), canvas.WIDE if wide else canvas.NARROW, 52) as every:
+        with canvas.panels(len(show), canvas.WIDE if wide else canvas.NARROW, 58) as every:
             for axes, panel, name, top in zip(every, column, show, tops, strict=True):
                 _draw(axes, panel, top, limits.get(name))
             every[-1].set(xlim=(0, end_s), xlabel="seconds")
@@ -83,23 +83,24 @@ def timeline(
 def _finding(variants: Sequence[Measurement], columns: Sequence[Sequence[Panel]]) -> str:
     if not columns:
         return "Nothing was measured."
-    readings = (f"{c[0].summary} in {v.name}" for v, c in zip(variants, columns, strict=True))
+    readings = (
+        f"{c[0].summary} in {words.name(v)}" for v, c in zip(variants, columns, strict=True)
+    )
     return f"{columns[0][0].title}: {', '.join(readings)}."
 
 
 def _measure(show: Sequence[str], route: str | None) -> str:
     parts = ["Over the run."]
     if "latency" in show:
-        parts = ["Latency is by time of sending: p50 solid, p99 dotted."]
+        parts = ["Latency by time of sending: p50 solid, p99 dotted."]
     if route and {"latency", "errors", "goodput"} & set(show):
         parts.append(f"Requests to {route} only.")
     return " ".join(parts)
 
 
 def _end_s(variant: Measurement) -> float:
-    return max([variant.window_s[1], *(request.ended_s for request in variant.requests)]) or max(
-        (at_s for samples in variant.gauges.values() for at_s, _ in samples), default=0
-    )
+    sampled = (at_s for samples in variant.gauges.values() for at_s, _ in samples)
+    return max([variant.window_s[1], *sampled, *(each.ended_s for each in variant.requests)])
 
 
 def _panel(variant: Measurement, name: str, route: str | None, end_s: float) -> Panel:
@@ -148,11 +149,13 @@ def _rate(traffic: Traffic, ok: bool, end_s: float) -> Points:
 def _draw(axes: "Axes", panel: Panel, top: float, limit: float | None) -> None:
     canvas.caption(axes, ", ".join(filter(None, (panel.title, panel.unit))))
     canvas.caption(axes, panel.summary, right=True)
-    axes.set_ylim(0, top * 1.05)
+    # A limit's label sits above its line.
+    axes.set_ylim(0, max(top * 1.05, (limit or 0) * 1.25))
     if panel.line:
         xs, ys = zip(*panel.line, strict=True)
         style = "steps-post" if panel.stepped else "default"
-        axes.plot(xs, ys, color=panel.colour, drawstyle=style, solid_capstyle="round")
+        dots = "." if len(xs) < REQUEST_BINS / 2 else ""
+        axes.plot(xs, ys, color=panel.colour, drawstyle=style, marker=dots, ms=4)
         if panel.upper:
             highs = [y for _, y in panel.upper]
             axes.plot(xs, highs, color=panel.colour, linestyle=":", linewidth=1)
@@ -168,12 +171,5 @@ def _draw(axes: "Axes", panel: Panel, top: float, limit: float | None) -> None:
             )
     if limit is not None:
         axes.axhline(limit, color=canvas.INK, linestyle="--", linewidth=0.8)
-        below = limit > top / 2
-        axes.annotate(
-            f"limit {words.number(limit)}",
-            (1, limit),
-            (-2, -11 if below else 4),
-            xycoords=("axes fraction", "data"),
-            textcoords="offset points",
-            ha="right",
-        )
+        label = f"limit {words.number(limit)}"
+        axes.annotate(label, (0, limit), (2, 4), textcoords="offset points")

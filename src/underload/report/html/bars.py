@@ -65,7 +65,7 @@ def _range(known: Sequence[tuple[Measurement, float]]) -> str:
         return "Nothing was measured."
     ordered = sorted(known, key=lambda pair: pair[1])
     low, high = (
-        f"{words.number(value)} in {each.name}" for each, value in (ordered[0], ordered[-1])
+        f"{words.number(value)} in {words.name(each)}" for each, value in (ordered[0], ordered[-1])
     )
     return f"{low}." if len(known) == 1 else f"From {low} to {high}."
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pygments.lexers import get_lexer_for_filename
 from pygments.lexers.special import TextLexer
-from pygments.token import Comment, Keyword, Name, Number, Operator, String
+from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 from pygments.util import ClassNotFound
 
 from underload.errors import UnderloadError, unknown
@@ -77,7 +77,10 @@ def diff(record: Record, old: Measurement, new: Measurement) -> Fragment:
     for file in changed.files:
         body += f'<div class="ul-file">{escape(file.heading)}</div>{_file_diff(file)}'
         text += [file.heading, *(f"{line.sign} {line.text}".rstrip() for line in file.lines)]
-    head = f"<span>{variant_name(new)} {escape(new.title)}</span> <span>against {escape(old.name)}</span>"
+    head = (
+        f"<span>{variant_name(new)} {escape(new.title)}</span> "
+        f"<span>against {escape(old.name)}</span>"
+    )
     return _box(head, body, "\n".join(text))
 
 
@@ -108,7 +111,9 @@ def _highlighted(text: str, filename: str) -> list[str]:
         lexer = TextLexer(stripnl=False)
     lines = [""]
     for token, value in lexer.get_tokens("\n".join(text.splitlines()) + "\n"):
-        kind = next((name for family, name in _TOKEN_CLASSES if token in family), None)
+        kind = next(
+            (name for family, name in _TOKEN_CLASSES if is_token_subtype(token, family)), None
+        )
         for index, part in enumerate(map(escape, value.split("\n"))):
             if index:
                 lines.append("")

@@ -11,6 +11,7 @@ from underload.report.gauges import gauge
 from underload.report.html.fragment import Fragment, escape, remark, stacked, variant_name
 
 _LEFT = ' class="ul-left"'
+_SPARE = ' class="ul-spare"'  # follows from the other columns, so a phone does without it
 
 
 def table(rows: Sequence[Mapping[str, Any]]) -> Fragment:
@@ -45,39 +46,40 @@ def results(
             raise unknown("gauge", name, known)
     rows = figures.rows(record, variants, route)
     labels = ["variant", "route"] if any(row.route for row in rows) else ["variant"]
-    peaks = [f"peak {gauge(name).title[0].lower()}{gauge(name).title[1:]}" for name in gauges]
-    headings = [*labels, *figures.HEADINGS, *(each.replace("pgB", "PgB") for each in peaks)]
+    headings = [*labels, *figures.HEADINGS, *(f"peak {gauge(name).in_sentence}" for name in gauges)]
     aligns = [_LEFT] * len(labels) + [""] * (len(headings) - len(labels))
+    aligns[headings.index("ok")] = _SPARE
+    across = f'<td colspan="{len(headings) - 1}" class="ul-left'
     body, text = "", []
     for row in rows:
-        variant = row.variant
-        title = f'<div class="ul-aside">{escape(variant.title)}</div>'
-        if row.first:
-            height = sum(1 + bool(each.errors) for each in rows if each.variant is variant)
-            body += f'<tr class="ul-first"><th scope="row" rowspan="{height}">{variant_name(variant)}{title}</th>'
-        else:
-            body += "<tr>"
-        name = words.label(variant) if row.first else ""
+        name = words.label(row.variant) if row.first else ""
+        body += _first_row(row.variant, rows) if row.first else "<tr>"
         if row.absence:
-            body += f'<td colspan="{len(headings) - 1}" class="ul-left ul-aside">{escape(row.absence)}</td></tr>'
+            body += f'{across} ul-aside">{escape(row.absence)}</td></tr>'
             text.append([f"{name}: {row.absence}"])
             continue
-        cells = [row.route][: len(labels) - 1] + list(row.cells)
-        cells += [_peak(variant, each) if row.first else "" for each in gauges]
-        kinds = [
-            ' class="ul-bad"' if heading == "failed" and row.errors else align
-            for heading, align in zip(headings, aligns, strict=True)
-        ]
+        cells = [row.route, *row.cells] if row.route else list(row.cells)
+        cells += [_peak(row.variant, each) if row.first else "" for each in gauges]
+        kinds = aligns.copy()
+        if row.errors:
+            kinds[headings.index("failed")] = ' class="ul-bad"'
         body += f"{_cells(cells, kinds[1:])}</tr>"
         text.append([name, *cells])
-        if row.errors:
-            causes = [f"{amount:,} {cause}" for cause, amount in row.errors]
-            listed = "<br>".join(f"└ {escape(each)}" for each in causes)
-            body += f'<tr><td colspan="{len(headings) - 1}" class="ul-left ul-bad ul-causes">{listed}</td></tr>'
-            text += [[f"  └ {each}"] for each in causes]
+        if causes := [f"└ {amount:,} {cause}" for cause, amount in row.errors]:
+            body += f'<tr>{across} ul-bad ul-causes">{"<br>".join(map(escape, causes))}</td></tr>'
+            text += [[f"  {each}"] for each in causes]
     shown = _table(headings, aligns, f'<tbody class="ul-results">{body}</tbody>', text)
     only = route and selection.chosen_route(record, route)
     return stacked([shown, remark(f"Requests to {only} only.")]) if only else shown
+
+
+def _first_row(variant: Measurement, rows: Sequence[figures.Row]) -> str:
+    """Opens a variant's rows with its name, which stands beside them all."""
+    height = sum(1 + bool(row.errors) for row in rows if row.variant is variant)
+    return (
+        f'<tr class="ul-first"><th scope="row" rowspan="{height}">{variant_name(variant)}'
+        f'<div class="ul-aside">{escape(variant.title)}</div></th>'
+    )
 
 
 def _peak(variant: Measurement, name: str) -> str:
@@ -104,7 +106,7 @@ def _table(
     widths = [max(map(len, column)) for column in zip(*full, strict=True)]
     text = "\n".join(
         "  ".join(
-            cell.ljust(width) if align else cell.rjust(width)
+            cell.ljust(width) if align == _LEFT else cell.rjust(width)
             for cell, width, align in zip(row, widths, aligns, strict=False)
         ).rstrip()
         for row in [headings, *cells]
