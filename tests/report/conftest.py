@@ -64,7 +64,10 @@ def record():
         error_text={"TooManyConnectionsError": "sorry, too many clients already"},
         gauges={"server_connections": [(at / 10, min(97, 8 * at)) for at in range(30)]},
         notes={
-            "stack_trace": "\n".join(f"frame {at}" for at in range(30)),
+            "stack_trace": "".join(
+                f'  File "{file}", line 10, in call\n    code_in({file!r})\n'
+                for file in ("runpy.py", "routing.py", "lab/broken.py", "api.py", "socket.py")
+            ),
             "states": [{"state": "idle", "count": 80}, {"state": "active", "count": 17}],
         },
         logs={"app": "\n".join(f"{'ERROR' if at % 2 else 'INFO'} line {at}" for at in range(20))},

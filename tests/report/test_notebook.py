@@ -117,7 +117,8 @@ def test_charts_name_the_extra_that_they_need(record, monkeypatch):
 def test_notes_logs_and_commands(record):
     run = Run(record)
     assert texts(run.note("broken", "states"), "tr") == ["state count", "idle 80", "active 17"]
-    assert repr(run.note("broken", "stack_trace")) == record["broken"].notes["stack_trace"]
+    assert repr(run.note("broken", "stack_trace")) == record["broken"].notes["stack_trace"].rstrip()
+    assert repr(run.note("broken", "stack_trace", short=True)).count("File") == 2
     assert repr(run.log("broken", "app", lines=2)) == "INFO line 18\nERROR line 19"
     assert repr(run.log("broken", "app", "ERROR", 2)) == "ERROR line 1\nERROR line 3"
     assert "has no line with" in repr(run.log("broken", "app", "FATAL"))

@@ -25,16 +25,16 @@ def test_it_tells_the_story_in_order(record):
     story = [
         "The pool runs dry",
         "TooManyConnectionsError 30 of 120 requests │ sorry, too many clients already",
-        "frame 0 │ … 23 lines left out",
-        "frame 29",
+        '… 2 frames │ File "lab/broken.py", line 10',
+        '… 1 frame │ File "socket.py", line 10',
         "app.pool_size 5 → 20",
         "- return requests.get(URL, timeout=TIMEOUT).json() + return (await client.get(URL))",
         "broken (before) 120 90 30 30 1.00 s 1.00 s └ 30 TooManyConnectionsError",
         "fixed (after) 300 300 0 100 100 ms 100 ms",
-        "90% of the time is spent waiting for the pool. After it, that goes from 900 ms to 4.0 ms",
+        "90% of the time is spent waiting for the pool. After it, that falls from 900 ms to 4.0 ms",
         "✓ fixed has no errors 0 of 300",
         "Verdict: holds",
-        "local runtime · 2 cores · 9.4 s · PostgreSQL 17.2 · generator lag 1.5 ms at p99",
+        "local runtime · 2 cores · 9.4 s · generator lag 1.5 ms at p99 PostgreSQL 17.2",
     ]
     places = [text.index(part) for part in story]
     assert places == sorted(places)
@@ -69,6 +69,23 @@ def test_the_focus_route_decides_the_blame(awkward):
     assert "waiting for the event loop" in squeezed(shown(awkward))
     awkward.focus = None
     assert "waiting for the pool" in squeezed(shown(awkward))
+
+
+def test_no_step_is_blamed_when_none_takes_half(record):
+    broken = record["broken"]
+    broken.requests = [each._replace(steps_ms=(2, 4, 1, 1, 1, 1)) for each in broken.requests]
+    text = squeezed(shown(record))
+    assert "10 ms is spread over several steps. After it, 80% of the time is spent at the" in text
+
+
+def test_it_explains_figures_that_would_mislead(record):
+    assert "Quick failures" not in shown(record)
+    assert "ok/s leaves out" not in shown(record)
+    broken = record["broken"]
+    broken.requests = [each._replace(ms=1) if each.cause else each for each in broken.requests]
+    broken.window_s = (0, 2)
+    assert "Quick failures lower the mean. Right answers took 1.00 s." in shown(record)
+    assert "ok/s leaves out" in shown(record)
 
 
 def test_record_text_is_not_markup(record):

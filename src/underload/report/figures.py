@@ -8,6 +8,10 @@ from underload.report import selection, words
 
 HEADINGS = ("sent", "ok", "failed", "ok/s", "p50", "p99")
 
+LATE = "ok/s leaves out the answers that came after the load had stopped."
+# Of a row's right answers: with more than this late, its ok/s would look like a mistake.
+MOST_LATE = 0.3
+
 
 class Row(NamedTuple):
     variant: Measurement
@@ -16,6 +20,7 @@ class Row(NamedTuple):
     cells: tuple[str, ...] = ()  # under HEADINGS
     errors: tuple[tuple[str, int], ...] = ()
     absence: str = ""  # why there are no cells
+    late: bool = False  # whether the table needs the LATE footnote
 
 
 def rows(record: Record, variants: Sequence[Measurement], route: str | None = None) -> list[Row]:
@@ -32,12 +37,19 @@ def rows(record: Record, variants: Sequence[Measurement], route: str | None = No
             continue
         for index, (name, traffic) in enumerate(parts):
             errors = tuple(traffic.errors.most_common())
-            found.append(Row(variant, index == 0, name, _cells(traffic), errors))
+            found.append(
+                Row(variant, index == 0, name, _cells(traffic), errors, late=_late(traffic))
+            )
     return found
 
 
 def absence(variant: Measurement) -> str:
     return f"not run: {variant.not_run}" if variant.not_run else "no requests were sent"
+
+
+def _late(traffic: Traffic) -> bool:
+    start_s, end_s = traffic.window_s
+    return traffic.goodput * (end_s - start_s) < (1 - MOST_LATE) * traffic.ok
 
 
 def _cells(traffic: Traffic) -> tuple[str, ...]:

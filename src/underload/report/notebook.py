@@ -9,7 +9,7 @@ from rich.console import Console
 from underload.errors import UnderloadError, unknown
 from underload.record import Measurement, Record
 from underload.record.run import Verdict
-from underload.report import figures, selection, terminal, words
+from underload.report import figures, selection, symptoms, terminal, words
 from underload.report.charts.sweep import sweep
 from underload.report.charts.timeline import timeline
 from underload.report.html import bars, code, prose, tables
@@ -115,14 +115,16 @@ class Run:
         chosen = selection.named(self.record, variants)
         return bars.bars([(v, math.nan if v.not_run else read(v)) for v in chosen], label, title)
 
-    def note(self, variant: str, key: str) -> Fragment:
-        """Something that the lab's script saw."""
+    def note(self, variant: str, key: str, short: bool = False) -> Fragment:
+        """Something that the lab's script saw. `short` cuts a stack to the lab's own frames."""
         if absent := self._not_run(variant):
             return absent
         notes = self[variant].notes
         if key not in notes:
             raise unknown(f"note of {variant}", key, notes)
         match notes[key]:
+            case str() as text if short:
+                return output(symptoms.short(text, self.record.files))
             case dict() as row:
                 return table([row])
             case list() as rows if all(isinstance(row, dict) for row in rows):
@@ -172,11 +174,8 @@ class Run:
         parts = [heading(self.record.title), *map(remark, words.cautions(self.record))]
         for before in selection.with_role(self.record, "before"):
             parts.append(self.errors(before.name))
-            parts += [
-                output(words.shortened(note, terminal.NOTE_LINES), key.replace("_", " "))
-                for key, note in before.notes.items()
-                if isinstance(note, str) and note.strip()
-            ]
+            notes = symptoms.text_notes(self.record, before)
+            parts += [output(note, key) for key, note in notes.items()]
             fixes = selection.with_role(self.record, "after")
             parts += [self.diff(after.name, before.name) for after in fixes]
         if any(variant.sent for variant in self.record.variants):

@@ -1,11 +1,14 @@
 """Where the time went: the figures and the sentences of the five-step picture."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from underload.record import Measurement
+from underload.record import Measurement, Traffic
 from underload.report import figures, selection, words
 from underload.steps import Step
+
+# Failures deserve a word once they pull the mean below this part of the right answers' mean.
+QUICK_FAILURES = 0.9
 
 _PLACES: dict[Step, str] = {
     "connection": "getting connected",
@@ -20,9 +23,8 @@ _PLACES: dict[Step, str] = {
 @dataclass(frozen=True)
 class Split:
     variant: Measurement
+    traffic: Traffic
     ms: dict[Step, float]  # empty when no request could be followed
-    sent: int
-    not_followed: int
 
     @property
     def total_ms(self) -> float:
@@ -33,8 +35,13 @@ class Split:
         return max(self.ms, key=self.ms.__getitem__)
 
     @property
+    def dominated(self) -> bool:
+        """Whether one step takes enough of the time to be blamed."""
+        return self.ms[self.largest] >= self.total_ms / 2
+
+    @property
     def absence(self) -> str:
-        if not self.sent:
+        if not self.traffic.sent:
             return figures.absence(self.variant)
         return "no request could be followed through the steps"
 
@@ -44,9 +51,7 @@ def splits(variants: Sequence[Measurement], route: str | None) -> list[Split]:
     for variant in variants:
         traffic = selection.traffic(variant, route)
         ms = traffic.steps_ms or {}
-        found.append(
-            Split(variant, ms if any(ms.values()) else {}, traffic.sent, traffic.not_followed)
-        )
+        found.append(Split(variant, traffic, ms if any(ms.values()) else {}))
     return found
 
 
@@ -57,33 +62,50 @@ def finding(shown: Sequence[Split]) -> str:
         return "The time could not be split over the steps."
     slowest = max(known, key=lambda each: each.total_ms)
     lead = next((each for each in known if each.variant.role == "before"), slowest)
-    part = words.share(lead.ms[lead.largest] / lead.total_ms)
-    spent = f"{part} of the time is spent {_PLACES[lead.largest]}"
     fixes = [each for each in known if each.variant.role == "after" and each is not lead]
     if not fixes:
-        return f"In {words.name(lead.variant)}, {spent}."
-    old, new = (words.duration(each.ms[lead.largest]) for each in (lead, fixes[0]))
-    change = f"stays at {old}" if old == new else f"goes from {old} to {new}"
+        return f"In {words.name(lead.variant)}, {_spent(lead)}."
+    fix = fixes[0]
+    if not lead.dominated and not fix.dominated:
+        means = (f"{words.duration(s.total_ms)} in {words.name(s.variant)}" for s in (lead, fix))
+        return f"No step takes half of the time. A request takes {' and '.join(means)}."
+    old, new = lead.ms[lead.largest], fix.ms[lead.largest]
+    if lead.dominated and new < old / 2:
+        change = f"that falls from {words.duration(old)} to {words.duration(new)}"
+    else:
+        change = _spent(fix)
     if lead.variant.role == "before" and len(fixes) == 1:
-        return f"Before the fix, {spent}. After it, that {change}."
-    return (
-        f"In {words.name(lead.variant)}, {spent}. In {words.name(fixes[0].variant)}, that {change}."
-    )
+        return f"Before the fix, {_spent(lead)}. After it, {change}."
+    return f"In {words.name(lead.variant)}, {_spent(lead)}. In {words.name(fix.variant)}, {change}."
+
+
+def _spent(split: Split) -> str:
+    if not split.dominated:
+        return f"{words.duration(split.total_ms)} is spread over several steps"
+    part = words.share(split.ms[split.largest] / split.total_ms)
+    return f"{part} of the time is spent {_PLACES[split.largest]}"
 
 
 def measure(route: str | None) -> str:
-    return f"Mean time per {f'{route} ' if route else ''}request, failures included"
+    return f"Mean time per {words.request(route)}, failures included"
 
 
 def caveats(shown: Sequence[Split]) -> list[str]:
-    left_out = [
-        f"{each.variant.name}: {each.not_followed:,} of {words.count(each.sent, 'request')} "
-        "could not be followed, and the means leave them out."
-        for each in shown
-        if each.ms and each.not_followed
-    ]
+    """Each caveat once, after the names of the variants that it is about."""
     names: dict[str, list[str]] = {}
     for each in shown:
-        if each.variant.steps_caveat:
-            names.setdefault(each.variant.steps_caveat, []).append(each.variant.name)
-    return left_out + [f"{', '.join(names[caveat])}: {caveat}" for caveat in names]
+        for caveat in _caveats(each):
+            names.setdefault(caveat, []).append(each.variant.name)
+    return [f"{', '.join(names[caveat])}: {caveat}" for caveat in names]
+
+
+def _caveats(split: Split) -> Iterator[str]:
+    traffic = split.traffic
+    if split.ms and traffic.not_followed:
+        sent = words.count(traffic.sent, "request")
+        yield f"{traffic.not_followed:,} of {sent} could not be followed, and are left out."
+    served_ms = traffic.with_cause(None).mean_ms
+    if split.ms and traffic.failed and traffic.mean_ms < QUICK_FAILURES * served_ms:
+        yield f"Quick failures lower the mean. Right answers took {words.duration(served_ms)}."
+    if split.variant.steps_caveat:
+        yield split.variant.steps_caveat

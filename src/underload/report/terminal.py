@@ -8,12 +8,11 @@ from rich.console import Console
 from rich.text import Text
 
 from underload.record import Measurement, Record
-from underload.report import figures, palette, selection, split, words
+from underload.report import figures, palette, selection, split, symptoms, words
 from underload.report.changes import GAP, changes
 from underload.steps import STEP_TITLES, STEPS
 
 WIDTH = 80
-NOTE_LINES = 7
 INDENT = "  "
 
 Lines = Iterator[Text]
@@ -25,7 +24,7 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 def show(record: Record, console: Console) -> None:
     sections = [
         _title(record),
-        *(_symptom(variant) for variant in selection.with_role(record, "before")),
+        *(_symptom(record, variant) for variant in selection.with_role(record, "before")),
         *(_fix(record, variant) for variant in selection.with_role(record, "after")),
         _table(record),
         _steps(record),
@@ -69,7 +68,7 @@ def _heading(text: str, aside: str = "") -> Text:
 
 
 def _quoted(text: str) -> Lines:
-    for line in words.shortened(text, NOTE_LINES).splitlines():
+    for line in text.splitlines():
         yield _line(INDENT, ("│ ", "dim"), line)
 
 
@@ -79,21 +78,23 @@ def _title(record: Record) -> Lines:
         yield _line(("! ", palette.UNSURE), caution)
 
 
-def _symptom(variant: Measurement) -> Lines:
+def _symptom(record: Record, variant: Measurement) -> Lines:
     if variant.not_run:
         return
     yield _heading("Before", f"{variant.name}: {variant.title}")
-    errors = variant.errors
-    for cause in dict.fromkeys([*dict(errors.most_common()), *variant.error_text]):
-        tally = f"  {errors[cause]:,} of {words.count(variant.sent, 'request')}"
-        yield _line(INDENT, (cause, f"bold {palette.BAD}"), tally if errors[cause] else "")
-        yield from _quoted(variant.error_text.get(cause, ""))
-    if variant.sent and not errors:
-        yield _line(INDENT, f"None of {words.count(variant.sent, 'request')} failed.")
-    for key, note in variant.notes.items():
-        if isinstance(note, str) and note.strip():
-            yield _line(INDENT, (key.replace("_", " "), "dim"))
-            yield from _quoted(note)
+    for cause, tally, message in symptoms.failures(variant):
+        yield _line(INDENT, (cause, f"bold {palette.BAD}"), f"  {tally}")
+        # What follows the first line is the driver's advice, or the statement.
+        yield from _quoted(message.partition("\n")[0])
+    traffic = selection.traffic(variant, record.focus)
+    if traffic.sent and not variant.failed:
+        wait = (
+            f"{words.duration(traffic.p50_ms)} at p50 and {words.duration(traffic.p99_ms)} at p99"
+        )
+        yield _line(INDENT, f"No errors. The {words.request(record.focus)}s take {wait}.")
+    for key, note in symptoms.text_notes(record, variant).items():
+        yield _line(INDENT, (key, "dim"))
+        yield from _quoted(note)
 
 
 def _fix(record: Record, after: Measurement) -> Lines:
@@ -141,6 +142,8 @@ def _table(record: Record) -> Lines:
         for cause, amount in row.errors:
             margin = INDENT * (3 if row.route else 2)
             yield _line(margin, ("└ ", "dim"), (f"{amount:,} {cause}", palette.BAD))
+    if any(row.late for row in rows):
+        yield _line(INDENT, (figures.LATE, "dim"))
 
 
 def _absent(name: str, style: str, reason: str) -> Lines:
@@ -155,7 +158,7 @@ def _role_style(variant: Measurement) -> str:
 
 def _steps(record: Record) -> Lines:
     shown = split.splits(selection.pictured(record, most=3), record.focus)
-    if not any(each.sent for each in shown):
+    if not any(each.traffic.sent for each in shown):
         return
     yield _heading("Where the time went", split.measure(record.focus).replace("Mean", "mean", 1))
     yield _line(INDENT, split.finding(shown))
@@ -211,11 +214,11 @@ def _checks(record: Record) -> Lines:
 def _verdict(record: Record) -> Lines:
     style = f"bold {palette.OUTCOME_COLOURS[record.verdict]}"
     yield _line(("Verdict: ", "bold"), (record.verdict, style), f", {words.verdict(record)}.")
-    line, *facts = words.conditions(record)
-    for fact in facts:
-        if len(f"{line} · {fact}") > WIDTH:
-            yield _line((line, "dim"))
-            line = fact
-        else:
-            line = f"{line} · {fact}"
-    yield _line((line, "dim"))
+    for facts in words.conditions(record), words.versions(record):
+        lines: list[str] = []
+        for fact in facts:
+            if lines and len(f"{lines[-1]} · {fact}") <= WIDTH:
+                lines[-1] += f" · {fact}"
+            else:
+                lines.append(fact)
+        yield from (_line((line, "dim")) for line in lines)

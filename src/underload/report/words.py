@@ -46,6 +46,10 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
+def request(route: str | None) -> str:
+    return f"{route} request" if route else "request"
+
+
 def setting(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
@@ -79,15 +83,6 @@ def label(variant: Measurement) -> str:
     )
 
 
-def shortened(text: str, lines: int) -> str:
-    """The first line says what this is, and the last ones of a trace or a log say why."""
-    every = clean(text).strip("\n").rstrip().splitlines()
-    if len(every) <= lines + 1:
-        return "\n".join(every)
-    gap = f"… {len(every) - lines} lines left out"
-    return "\n".join([every[0], gap, *every[len(every) - lines + 1 :]])
-
-
 def verdict(record: Record) -> str:
     outcomes = [check.outcome for check in record.checks]
     judged = len(outcomes) - outcomes.count("not run")
@@ -111,13 +106,16 @@ def cautions(record: Record) -> list[str]:
 
 
 def conditions(record: Record) -> list[str]:
-    """Where and on what the run was measured."""
+    """Where the run was measured, and how well."""
     facts = [
         f"{record.runtime} runtime",
         count(record.machine.cores, "core"),
         f"{number(record.seconds)} s",
-        *(f"{program} {version}" for program, version in record.machine.versions.items()),
     ]
     if lags := [variant.generator_lag_ms for variant in record.variants if variant.requests]:
         facts.append(f"generator lag {duration(max(lags))} at p99")
     return facts
+
+
+def versions(record: Record) -> list[str]:
+    return [f"{program} {version}" for program, version in record.machine.versions.items()]

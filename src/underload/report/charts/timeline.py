@@ -70,14 +70,17 @@ def timeline(
         with canvas.panels(len(show), canvas.WIDE if wide else canvas.NARROW, 58) as every:
             for axes, panel, name, top in zip(every, column, show, tops, strict=True):
                 _draw(axes, panel, top, limits.get(name))
+                if _drains(variant, end_s):
+                    axes.axvspan(variant.window_s[1], end_s, color=canvas.INK, alpha=0.05, lw=0)
             every[-1].set(xlim=(0, end_s), xlabel="seconds")
             every[-1].locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
             every[-1].xaxis.set_major_formatter(lambda value, _: canvas.tick(value))
             html += f"<div><div>{variant_name(variant)}</div>{canvas.svg(every[0], text[-1])}</div>"
     kind = "ul-charts ul-wide" if len(drawn) == 1 else "ul-charts"
     body = Fragment(f'<div class="{kind}">{html}</div>', "\n".join(text), ("chart",))
+    measure = _measure(show, route, any(_drains(each, end_s) for each in drawn))
     notes = [f"{v.name}: {figures.absence(v)}." for v in variants if not (v.requests or v.gauges)]
-    return figure(title or _finding(drawn, columns), _measure(show, route), body, notes)
+    return figure(title or _finding(drawn, columns), measure, body, notes)
 
 
 def _finding(variants: Sequence[Measurement], columns: Sequence[Sequence[Panel]]) -> str:
@@ -89,13 +92,20 @@ def _finding(variants: Sequence[Measurement], columns: Sequence[Sequence[Panel]]
     return f"{columns[0][0].title}: {', '.join(readings)}."
 
 
-def _measure(show: Sequence[str], route: str | None) -> str:
+def _measure(show: Sequence[str], route: str | None, shaded: bool) -> str:
     parts = ["Over the run."]
     if "latency" in show:
         parts = ["Latency by time of sending: p50 solid, p99 dotted."]
     if route and {"latency", "errors", "goodput"} & set(show):
         parts.append(f"Requests to {route} only.")
+    if shaded:
+        parts.append("Shaded: after the load stopped.")
     return " ".join(parts)
+
+
+def _drains(variant: Measurement, end_s: float) -> bool:
+    """Whether the chart goes on for a visible while after the last request was due."""
+    return bool(variant.requests) and variant.window_s[1] < 0.95 * end_s
 
 
 def _end_s(variant: Measurement) -> float:
@@ -113,7 +123,8 @@ def _panel(variant: Measurement, name: str, route: str | None, end_s: float) -> 
     if name == "errors":
         line = _rate(traffic, False, end_s)
         summary = f"{traffic.failed:,} in all" if traffic.failed else "none"
-        return Panel("Errors", "per second", palette.BAD, summary, line, stepped=True)
+        colour = palette.BAD if traffic.failed else palette.NEUTRAL
+        return Panel("Errors", "per second", colour, summary, line, stepped=True)
     if name == "goodput":
         line, summary = _rate(traffic, True, end_s), f"mean {words.number(traffic.goodput)}"
         return Panel("Goodput", "ok per second", palette.GOOD, summary, line, stepped=True)

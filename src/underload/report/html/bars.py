@@ -8,7 +8,8 @@ from underload.report import figures, palette, split, words
 from underload.report.html.fragment import Fragment, escape, figure, variant_name
 from underload.steps import STEP_TITLES, Step
 
-# Of the longest bar: a narrower segment has no room for its step's number on a phone.
+# Of the longest bar: how wide a segment must be to be seen, numbered and named on a phone.
+LEAST_DRAWN = 0.001
 LEAST_MARKED = 0.05
 LEAST_NAMED = 0.3
 
@@ -26,7 +27,11 @@ def steps(variants: Sequence[Measurement], route: str | None, title: str | None)
             html += _row(each.variant, "", f'<div class="ul-aside">{escape(each.absence)}</div>')
             text.append(f"{words.label(each.variant)}: {each.absence}")
             continue
-        segments = "".join(_segment(step, ms / longest_ms) for step, ms in each.ms.items())
+        segments = "".join(
+            _segment(step, ms / longest_ms)
+            for step, ms in each.ms.items()
+            if ms / longest_ms >= LEAST_DRAWN or step == each.largest
+        )
         parts = "".join(
             f'<div style="--c:{palette.STEP_COLOURS[step]}"'
             + (' class="ul-largest">' if step == each.largest else ">")
@@ -71,8 +76,6 @@ def _range(known: Sequence[tuple[Measurement, float]]) -> str:
 
 
 def _segment(step: Step, width: float) -> str:
-    if width < 0.001:
-        return ""
     name = palette.STEP_MARKS[step] if width >= LEAST_MARKED else ""
     if width >= LEAST_NAMED:
         name = f"{name} {STEP_TITLES[step]}".removeprefix("· ")

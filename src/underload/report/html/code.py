@@ -1,6 +1,7 @@
 """Source code, diffs and terminal output."""
 
 import ast
+import re
 from collections.abc import Sequence
 
 from pygments.lexers import get_lexer_for_filename
@@ -10,7 +11,7 @@ from pygments.util import ClassNotFound
 
 from underload.errors import UnderloadError, unknown
 from underload.record import Measurement, Record
-from underload.report import words
+from underload.report import symptoms, words
 from underload.report.changes import GAP, FileChange, changes
 from underload.report.html.fragment import Fragment, escape, remark, stacked, variant_name
 
@@ -44,17 +45,18 @@ def output(text: str, caption: str = "") -> Fragment:
 
 def wrapped_output(text: str, caption: str) -> Fragment:
     """Output with no columns to keep in line, such as a log or a command."""
-    return _box(escape(caption), _pre(escape(text), "ul-wrap"), text)
+    # A browser would break an option after its dashes.
+    html = re.sub(r"(?<!\S)-\S+", r"<span>\g<0></span>", escape(text))
+    return _box(escape(caption), _pre(html, "ul-wrap"), text)
 
 
 def errors(variant: Measurement) -> Fragment:
-    counts = variant.errors
-    boxes = []
-    for cause in dict.fromkeys([*dict(counts.most_common()), *variant.error_text]):
-        tally = (
-            f"{counts[cause]:,} of {words.count(variant.sent, 'request')}" if counts[cause] else ""
-        )
-        message = words.shortened(variant.error_text.get(cause, ""), 12)
+    boxes, advised = [], set()
+    for cause, tally, text in symptoms.failures(variant):
+        # Drivers add the same advice to related errors. Once is enough.
+        first_line, _, advice = text.partition("\n")
+        message = f"{first_line}\n…" if advice and advice in advised else text
+        advised.add(advice)
         head = f'<b class="ul-bad">{escape(cause)}</b> <span>{tally}</span>'
         body = _pre(escape(message), "ul-wrap") if message else ""
         boxes.append(_box(head, body, f"{cause}  {tally}\n{message}".strip(), "ul-error"))

@@ -44,17 +44,23 @@ def escape(text: str) -> str:
     return html.escape(words.clean(text))
 
 
-def stacked(parts: Iterable[Fragment]) -> Fragment:
+def joined(parts: Iterable[Fragment], attributes: str = "", gap: str = "\n") -> Fragment:
     every = list(parts)
     return Fragment(
-        f'<div class="ul-stack">{"".join(part.html for part in every)}</div>',
-        "\n\n".join(part.text for part in every),
+        f"<div{attributes}>{''.join(part.html for part in every)}</div>",
+        gap.join(part.text for part in every),
         tuple(sheet for part in every for sheet in part.sheets),
     )
 
 
+def stacked(parts: Iterable[Fragment]) -> Fragment:
+    """One under the other, with room between."""
+    return joined(parts, ' class="ul-stack"', "\n\n")
+
+
 def heading(text: str) -> Fragment:
-    return Fragment(f'<div class="ul-title">{escape(text)}</div>', text)
+    html = re.sub(r"(?<=\d) (?=m?s\b)", "&nbsp;", escape(text))
+    return Fragment(f'<div class="ul-title">{html}</div>', text)
 
 
 def remark(text: str) -> Fragment:
@@ -63,13 +69,9 @@ def remark(text: str) -> Fragment:
 
 def figure(title: str, measure: str, body: Fragment, notes: Iterable[str] = ()) -> Fragment:
     """A picture under its finding and its units, with any small print below."""
-    head = [heading(title), remark(measure)]
-    foot = [remark(note) for note in notes]
-    return Fragment(
-        f'<div class="ul-figure" role="figure" aria-label="{escape(title)}">'
-        f"{''.join(part.html for part in [*head, body, *foot])}</div>",
-        "\n".join(part.text for part in [*head, body, *foot]),
-        body.sheets,
+    return joined(
+        [heading(title), remark(measure), body, *map(remark, notes)],
+        f' class="ul-figure" role="figure" aria-label="{escape(title)}"',
     )
 
 

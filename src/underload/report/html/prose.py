@@ -29,7 +29,8 @@ def checks(record: Record) -> Fragment:
             f'<div>{escape(check.claim)}<div class="ul-aside">{escape(evidence)}</div></div></div>'
         )
         text.append(f"{mark} {check.claim}  {evidence}")
-    small_print = [*words.cautions(record), " · ".join(words.conditions(record))]
+    facts = " · ".join(words.conditions(record) + words.versions(record))
+    small_print = [*words.cautions(record), facts]
     html = (
         f'<div class="ul-checks" style="--c:{palette.OUTCOME_COLOURS[record.verdict]}">'
         f'<div><b>Verdict: <span class="ul-ink">{record.verdict}</span></b>, '

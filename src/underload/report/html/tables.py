@@ -8,7 +8,7 @@ from underload.errors import UnderloadError, unknown
 from underload.record import Measurement, Record
 from underload.report import figures, selection, words
 from underload.report.gauges import gauge
-from underload.report.html.fragment import Fragment, escape, remark, stacked, variant_name
+from underload.report.html.fragment import Fragment, escape, joined, remark, variant_name
 
 _LEFT = ' class="ul-left"'
 _SPARE = ' class="ul-spare"'  # follows from the other columns, so a phone does without it
@@ -69,8 +69,10 @@ def results(
             body += f'<tr>{across} ul-bad ul-causes">{"<br>".join(map(escape, causes))}</td></tr>'
             text += [[f"  {each}"] for each in causes]
     shown = _table(headings, aligns, f'<tbody class="ul-results">{body}</tbody>', text)
-    only = route and selection.chosen_route(record, route)
-    return stacked([shown, remark(f"Requests to {only} only.")]) if only else shown
+    notes = [figures.LATE] if any(row.late for row in rows) else []
+    if route and (only := selection.chosen_route(record, route)):
+        notes.insert(0, f"Requests to {only} only.")
+    return joined([shown, *map(remark, notes)])
 
 
 def _first_row(variant: Measurement, rows: Sequence[figures.Row]) -> str:
