@@ -1,0 +1,5 @@
+import sys
+
+from underload.cli import main
+
+sys.exit(main())

@@ -1,0 +1,76 @@
+"""The caller's end of a run: start a conductor under a warden, talk to it, and end it."""
+
+import json
+import secrets
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any, cast
+
+from underload.errors import UnderloadError
+from underload.lab.catalog import Entry
+from underload.lab.plan import containers, plan
+from underload.stack import image, warden
+from underload.stack.runtime import Runtime
+from underload.stack.settings import Settings
+from underload.stack.site import reserve_ports
+
+Say = Callable[[str], None]
+
+
+class Session:
+    def __init__(self, process: subprocess.Popen[bytes], complaints: IO[bytes]) -> None:
+        self._orders = cast(IO[bytes], process.stdin)
+        self._answers = cast(IO[bytes], process.stdout)
+        self._complaints = complaints
+
+    def send(self, **message: Any) -> None:
+        with suppress(BrokenPipeError):  # `receive` will say why
+            self._orders.write(json.dumps(message).encode() + b"\n")
+            self._orders.flush()
+
+    def receive(self) -> dict[str, Any]:
+        line = self._answers.readline()
+        if not line.endswith(b"\n"):
+            self._complaints.seek(0)
+            last_words = self._complaints.read().decode(errors="replace").strip()[-3000:]
+            raise UnderloadError(f"The run ended early.\n{last_words}".strip())
+        message: dict[str, Any] = json.loads(line)
+        if "error" in message:
+            raise UnderloadError(message["error"])
+        return message
+
+
+@contextmanager
+def open_session(
+    entry: Entry, overrides: Settings, runtime: Runtime, say: Say, hold: str | None = None
+) -> Iterator[Session]:
+    """On leaving, by any road, this waits until everything has been cleared up."""
+    if runtime == "docker" and not image.exists():
+        image.build(say)
+    warden.sweep()
+    with reserve_ports() as ports, tempfile.TemporaryFile() as complaints:
+        publish = list(ports.values()) if hold else []
+        needed = containers(plan(entry, overrides))
+        process = subprocess.Popen(
+            warden.command("underload.lab.conductor", runtime, needed, publish),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=complaints,
+            start_new_session=True,
+        )
+        try:
+            session = Session(process, complaints)
+            session.send(
+                lab=entry.name,
+                overrides=overrides,
+                runtime=runtime,
+                hold=hold,
+                ports=ports,
+                password=secrets.token_hex(12),
+            )
+            yield session
+        finally:
+            process.communicate()  # closes the conductor's input, which ends it
+            warden.sweep()

@@ -1,0 +1,1 @@
+"""Make traffic, and account for every request."""

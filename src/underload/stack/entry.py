@@ -1,0 +1,51 @@
+"""What the ASGI server imports: the lab's application, with the instruments round it.
+
+They are attached here so that the code that learners read and copy never mentions them.
+"""
+
+import asyncio
+import os
+from contextlib import ExitStack, suppress
+from importlib import import_module
+from pathlib import Path
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from underload.probe import Probe
+
+STARTED = Path(os.environ["UNDERLOAD_STARTED"])
+
+served: ASGIApp = import_module(os.environ["UNDERLOAD_MODULE"]).app
+if journal := os.environ.get("UNDERLOAD_JOURNAL"):
+    served = Probe(served, journal=Path(journal))
+
+
+async def app(scope: Scope, receive: Receive, send: Send) -> None:
+    if scope["type"] != "lifespan":
+        return await served(scope, receive, send)
+
+    async def announce(message: Message) -> None:
+        await send(message)
+        if message["type"] == "lifespan.startup.complete":
+            (STARTED / str(os.getpid())).touch()
+
+    with ExitStack() as instruments:
+        if address := os.environ.get("UNDERLOAD_AIOMONITOR"):
+            _start_aiomonitor(instruments, *address.split())
+        await served(scope, receive, announce)
+
+
+def _start_aiomonitor(instruments: ExitStack, host: str, port: str, web_port: str) -> None:
+    import aiomonitor
+
+    # Workers would share the ports without a word, so only the first one gets a monitor.
+    with suppress(FileExistsError):
+        (STARTED.parent / f"monitored-{os.getpgrp()}").touch(exist_ok=False)
+        monitor = aiomonitor.start_monitor(
+            asyncio.get_running_loop(),
+            host=host,
+            port=int(port),
+            webui_port=int(web_port),
+            console_enabled=False,  # a Python prompt with no password
+        )
+        instruments.enter_context(monitor)
