@@ -1,0 +1,1 @@
+"""The small shop that every lab is an episode of."""

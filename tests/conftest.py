@@ -1,0 +1,56 @@
+"""Real services for the tests, and the rule that CI may skip nothing."""
+
+import functools
+import os
+import secrets
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from underload.paths import LABS
+from underload.stack import compose, image
+from underload.stack.keeper import Keeper
+from underload.stack.postgres import Postgres
+from underload.stack.site import Site, reserve_ports
+
+
+@functools.cache
+def why_not_docker():
+    return compose.obstacle() or (None if image.exists() else image.base_obstacle())
+
+
+@pytest.fixture(params=["local", "docker"])
+def runtime(request):
+    if request.param == "docker" and (reason := why_not_docker()):
+        pytest.skip(f"Docker cannot be used: {reason}")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def database_url():
+    """A throwaway cluster with the shop's tables."""
+    folder = Path(tempfile.mkdtemp(prefix="underload-test-"))
+    folder.chmod(0o711)
+    with reserve_ports() as ports:
+        site = Site(folder, ports, secrets.token_hex(8), code=(LABS,))
+        postgres = Postgres("postgres", site, Keeper())
+        try:
+            postgres.launch({})
+            postgres.wait_until_ready()
+            postgres.seed([LABS / "shop" / "schema.sql"])
+            postgres.reset([])
+            yield site.database_url()
+        finally:
+            postgres.stop()
+            shutil.rmtree(folder)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true" and compose.obstacle() is None:
+        report.outcome = "failed"
+        report.longrepr = f"With a Docker engine, CI may skip nothing: {report.longrepr}"
+    return report
