@@ -53,7 +53,7 @@ def _check(expect: Expect, record: Record) -> Check:
         holds, evidence = _compare(expect, expect.measure(reader))
     except _NotRun as reason:
         return Check(claim=expect.claim, outcome="not run", evidence=str(reason))
-    except (LookupError, ZeroDivisionError, UnderloadError) as error:
+    except (LookupError, ValueError, ZeroDivisionError, UnderloadError) as error:
         holds, evidence = False, f"could not be measured: {type(error).__name__}: {error}"
     if holds or not reader.disturbances:
         return Check(claim=expect.claim, outcome="holds" if holds else "fails", evidence=evidence)
@@ -72,7 +72,7 @@ def _compare(expect: Expect, value: object) -> tuple[bool, str]:
         return holds, _shown(value) + ("" if holds else f" (expected {_shown(expect.equals)})")
     least, most = expect.at_least, expect.at_most
     if least is None and most is None:
-        return bool(value), _shown(value)
+        return bool(value) and value == value, _shown(value)  # NaN is no evidence
     bounds = [
         f"{w} {_shown(b)}" for w, b in (("at least", least), ("at most", most)) if b is not None
     ]

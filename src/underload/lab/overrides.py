@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from underload.errors import UnderloadError, unknown
 from underload.lab.catalog import Entry
-from underload.lab.plan import FLOW_SETTINGS, WHOLE_LOAD_SETTINGS, plan
+from underload.lab.plan import FLOW_SETTINGS, WHOLE_LOAD_SETTINGS, flows, plan
 from underload.stack.settings import SWITCHES, Value, services
 
 BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
@@ -22,10 +22,16 @@ def resolve(entry: Entry, typed: Mapping[str, Value]) -> dict[str, Value]:
     for name, value in typed.items():
         key = _full_name(name.strip().lstrip("-").replace("-", "_").lower(), declared)
         resolved[key] = _parse(key, str(value).strip(), _kind(key, declared))
+        if isinstance(number := resolved[key], int | float) and key in declared and number < 0:
+            raise UnderloadError(f"{key} cannot be negative.")
+    changed = plan(entry, resolved)
+    if any(
+        flows(entry.lab, old.settings) and not flows(entry.lab, new.settings)
+        for old, new in zip(planned, changed, strict=True)
+    ):
+        raise UnderloadError("With these settings there is no traffic to measure.")
     in_use = {
-        name
-        for each in plan(entry, resolved)
-        for name in (*services(each.settings), each.settings["server"])
+        name for each in changed for name in (*services(each.settings), each.settings["server"])
     } | {"load", *(route.name for route in entry.lab.routes)}
     for key in resolved:
         if "." in key and (prefix := key.partition(".")[0]) not in in_use:
