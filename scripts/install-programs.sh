@@ -4,6 +4,11 @@
 set -eu
 
 missing=$(.venv/bin/python -m underload.stack.programs postgres pgbouncer nginx)
+# One lab reads the listen queue with ss, which only Linux has.
+if command -v apt-get >/dev/null && ! command -v ss >/dev/null; then
+    missing="$missing
+iproute2"
+fi
 [ -n "$missing" ] || exit 0
 
 # The names of the missing packages, given this system's name for PostgreSQL's.
@@ -28,7 +33,9 @@ with_apt() {
 
     # Nor should they start at the next boot.
     if [ -d /run/systemd/system ]; then
-        $sudo systemctl disable $names
+        for name in $names; do
+            [ "$name" = iproute2 ] || $sudo systemctl disable "$name"
+        done
     fi
 }
 

@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from underload.cli import labs
+from underload.cli import budget, labs
 from underload.errors import UnderloadError
 
 BAD_INPUT = 2
@@ -19,7 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         epilog="Exit status: 0 holds, 1 does not hold, 2 bad input or set-up, 3 inconclusive.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    labs.add_commands(commands)
+    for group in (labs, budget):
+        group.add_commands(commands)
     arguments = parser.parse_args(argv)
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))

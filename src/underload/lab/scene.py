@@ -1,6 +1,7 @@
 """A running variant, as a lab's script sees it."""
 
 import asyncio
+import shutil
 import time
 from typing import Any
 
@@ -73,6 +74,8 @@ class Scene:
 
     async def run(self, *argv: str) -> str:
         """Run a program inside the lab's network, and return all that it printed."""
+        if shutil.which(argv[0]) is None:
+            return f"({argv[0]} is not installed here)"
         process = await asyncio.create_subprocess_exec(
             *argv,
             env=clean_environment() | {"PGPASSWORD": self.stack.site.password},

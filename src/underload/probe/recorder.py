@@ -45,7 +45,11 @@ class Recorder:
         self.loop = asyncio.get_running_loop()
         self.in_flight = 0
         # Process ids repeat across containers.
-        self._path = folder / f"{os.urandom(8).hex()}{SUFFIX}"
+        path = folder / f"{os.urandom(8).hex()}{SUFFIX}"
+        # Opened once, so that the journal goes on when the worker runs out of descriptors.
+        self._descriptor = -1
+        with suppress(OSError):  # a full disk or a lost folder costs the journal, never the service
+            self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         self._pid = os.getpid()
         self._watch = watch(self.loop)
         self._limiter = _thread_limiter()
@@ -87,9 +91,11 @@ class Recorder:
             text = json.dumps(self._take_line(last), separators=(",", ":"))
             if last:
                 self._watch.stop()
-            # A full disk or a deleted folder costs the journal, never the service.
-            with suppress(OSError), self._path.open("a", encoding="ascii") as file:
-                file.write(text + "\n")
+            with suppress(OSError):
+                os.write(self._descriptor, text.encode() + b"\n")
+            if last:
+                with suppress(OSError):
+                    os.close(self._descriptor)
 
     def _take_line(self, last: bool) -> Line:
         now = monotonic_ns()
