@@ -1,0 +1,1 @@
+ALTER ROLE shop SET lock_timeout = '100ms';
