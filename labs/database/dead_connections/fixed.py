@@ -1,0 +1,103 @@
+import asyncio
+import os
+import random
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, FastAPI, HTTPException, Request
+from sqlalchemy import make_url, text
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from shop.models import NewOrder, Order, Product
+
+URL = make_url(os.environ["DATABASE_URL"]).set(drivername="postgresql+asyncpg")
+QUERY_SECONDS = float(os.environ["QUERY_SECONDS"])
+
+# pg_sleep keeps a read going for long enough to be interrupted.
+FIND_PRODUCT = text("""
+    SELECT id, name, price_cents
+    FROM products, pg_sleep(:seconds) WHERE id = :id
+""").bindparams(seconds=QUERY_SECONDS)
+ADD_ORDER = text("""
+    INSERT INTO orders (product_id, quantity, reference)
+    VALUES (:product_id, :quantity, :reference)
+    ON CONFLICT (reference) DO NOTHING
+""")
+FIND_ORDER = text("""
+    SELECT id, product_id, quantity, reference, status
+    FROM orders WHERE reference = :reference
+""")
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, AsyncEngine]]:
+    engine = create_async_engine(
+        URL,
+        pool_size=int(os.environ["POOL_SIZE"]),
+        max_overflow=0,
+        pool_timeout=float(os.environ["POOL_TIMEOUT"]),
+        pool_recycle=int(os.environ["POOL_RECYCLE"]),
+        pool_pre_ping=True,
+    )
+    yield {"engine": engine}
+    await engine.dispose()
+
+
+async def get_engine(request: Request) -> AsyncEngine:
+    engine: AsyncEngine = request.state.engine
+    return engine
+
+
+Engine = Annotated[AsyncEngine, Depends(get_engine)]
+app = FastAPI(lifespan=lifespan)
+T = TypeVar("T")
+
+
+def is_connection_trouble(error: OSError | DBAPIError) -> bool:
+    if isinstance(error, OSError) or error.connection_invalidated:
+        return True
+    # 08: the connection failed. 57P: the server is stopping or starting.
+    return str(getattr(error.orig, "sqlstate", "")).startswith(("08", "57P"))
+
+
+async def retrying(transaction: Callable[[], Awaitable[T]]) -> T:
+    """Only for a whole transaction that is safe to run twice."""
+    for pause in (0.1, 0.2, 0.4, 0.8, 1.6):
+        try:
+            return await transaction()
+        except (OSError, DBAPIError) as error:
+            if not is_connection_trouble(error):
+                raise
+        await asyncio.sleep(pause * random.uniform(1, 1.5))
+    return await transaction()
+
+
+async def find_product(engine: AsyncEngine, product_id: int) -> Product:
+    async with engine.connect() as connection:
+        result = await connection.execute(FIND_PRODUCT, {"id": product_id})
+    row = result.mappings().first()
+    if row is None:
+        raise HTTPException(404)
+    return Product(**row)
+
+
+async def store_order(engine: AsyncEngine, order: NewOrder) -> Order:
+    async with engine.begin() as connection:
+        await connection.execute(ADD_ORDER, order.model_dump())
+        result = await connection.execute(FIND_ORDER, order.model_dump())
+    stored = Order(**result.mappings().one())
+    if (stored.product_id, stored.quantity) != (order.product_id, order.quantity):
+        raise HTTPException(409, "That reference belongs to another order")
+    return stored
+
+
+@app.get("/products/{product_id}")
+async def read_product(product_id: int, engine: Engine) -> Product:
+    return await retrying(lambda: find_product(engine, product_id))
+
+
+@app.post("/orders", status_code=201)
+async def place_order(order: NewOrder, engine: Engine) -> Order:
+    return await retrying(lambda: store_order(engine, order))

@@ -1,0 +1,1 @@
+ALTER ROLE shop SET idle_session_timeout = '1200ms';
