@@ -35,6 +35,13 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert server == {"steady": 69, "peak": 81, "available": 92}
 
 
+def test_choices_ignore_case_and_a_name_may_be_any_text():
+    text = EXAMPLE.read_text("utf-8").replace('"sqlalchemy"', '"SQLAlchemy"')
+    name = "café\u00a0\U0001f469\u200d\U0001f4bb"
+    result = assess_toml(text.replace('"pgbouncer"', '"PgBouncer"').replace("jobs", name))
+    assert (result.peak.pooler_clients, result.budget.services[1].name) == (400, name)
+
+
 def test_flags_show_the_sum_the_error_and_the_size_that_fits():
     done = budget("--workers", 4, "--pool-size", 20)
     assert done.returncode == 1

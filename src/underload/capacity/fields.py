@@ -62,10 +62,10 @@ class Fields:
 
     def choice(self, key: str, choices: Collection[str], default: str | None = None) -> str:
         value = self.values.get(key, default)
-        if not isinstance(value, str) or value not in choices:
+        if not isinstance(value, str) or value.lower() not in choices:
             *most, last = (f'"{choice}"' for choice in choices)
             raise self.must_be(key, f"{', '.join(most)} or {last}")
-        return value
+        return value.lower()
 
     def table(self, key: str) -> "Fields":
         values = self.values.get(key, {})

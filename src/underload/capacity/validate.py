@@ -81,7 +81,11 @@ def _pgbouncer(fields: Fields) -> PgBouncer:
 
 def _name(fields: Fields, default: str) -> str:
     name = fields.values.get("name", default)
-    if not (isinstance(name, str) and name.isprintable() and 0 < len(name.strip()) <= LONGEST_NAME):
+    if (
+        not isinstance(name, str)
+        or not 0 < len(name.strip()) <= LONGEST_NAME
+        or any(c < " " or "\x7f" <= c <= "\x9f" for c in name)  # a terminal would obey these
+    ):
         raise fields.must_be("name", f"one line of text, 1 to {LONGEST_NAME} characters long")
     return name.strip()
 
