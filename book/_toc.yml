@@ -1,6 +1,59 @@
 format: jb-book
 root: index
-chapters:
-  - file: loop/blocked-loop
-  - file: pool/too-many-connections
-  - file: database/prepared-statements
+parts:
+  - caption: Start here
+    chapters:
+      - file: start/meltdown
+      - file: start/honest-load
+      - file: start/running-the-labs
+  - caption: 1 · Connection
+    chapters:
+      - file: connection/index
+        title: What can queue here
+      - file: connection/backlog
+      - file: connection/keepalive-race
+      - file: connection/load-shedding
+  - caption: 2 · Event loop
+    chapters:
+      - file: loop/index
+        title: What can queue here
+      - file: loop/blocked-loop
+      - file: loop/workers
+      - file: loop/servers
+  - caption: 3 · Routing
+    chapters:
+      - file: routing/index
+        title: What can queue here
+      - file: routing/thread-pool
+      - file: routing/heavy-payload
+      - file: routing/dependency-deadlock
+  - caption: 4 · Pool
+    chapters:
+      - file: pool/index
+        title: What can queue here
+      - file: pool/pool-size
+      - file: pool/too-many-connections
+      - file: pool/held-connection
+      - file: pool/pool-at-import
+      - file: pool/connection-leak
+      - file: pool/nested-acquire
+  - caption: 5 · Database
+    chapters:
+      - file: database/index
+        title: What can queue here
+      - file: database/scale-out
+      - file: database/pooler-modes
+      - file: database/prepared-statements
+      - file: database/slow-query
+      - file: database/dead-connections
+  - caption: In production
+    chapters:
+      - file: production/reference-service
+      - file: reference/my-service-is-down
+  - caption: Reference
+    chapters:
+      - file: reference/common-advice
+      - file: reference/what-to-measure
+      - file: reference/connection-formula
+      - file: reference/pool-parameters
+      - file: reference/glossary
