@@ -1,0 +1,63 @@
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import asyncpg
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from shop.models import Product
+
+POOL_SIZE = int(os.environ["POOL_SIZE"])
+POOL_TIMEOUT = float(os.environ["POOL_TIMEOUT"])
+FIND_PRODUCT = """
+    SELECT id, name, price_cents FROM products, pg_sleep(0.1) WHERE id = $1
+"""
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, object]]:
+    async with asyncpg.create_pool(
+        os.environ["DATABASE_URL"], min_size=POOL_SIZE, max_size=POOL_SIZE
+    ) as pool:
+        yield {"pool": pool}
+
+
+class Admission:
+    """Work on `limit` requests at a time, and refuse the rest at once."""
+
+    def __init__(self, app: ASGIApp, limit: int) -> None:
+        self.app = app
+        self.limit = limit
+        self.in_flight = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] == "/health":
+            return await self.app(scope, receive, send)
+        if self.in_flight >= self.limit:
+            busy = JSONResponse({"detail": "Busy"}, 503, {"Retry-After": "1"})
+            return await busy(scope, receive, send)
+        self.in_flight += 1
+        try:
+            await self.app(scope, receive, send)
+        finally:
+            self.in_flight -= 1
+
+
+app = FastAPI(lifespan=lifespan)
+app.add_middleware(Admission, limit=int(os.environ["MAX_IN_FLIGHT"]))
+
+
+@app.get("/health")
+async def health() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+@app.get("/products/{product_id}")
+async def read_product(product_id: int, request: Request) -> Product:
+    async with request.state.pool.acquire(timeout=POOL_TIMEOUT) as connection:
+        row = await connection.fetchrow(FIND_PRODUCT, product_id)
+    if row is None:
+        raise HTTPException(404)
+    return Product(**row)
