@@ -1,0 +1,29 @@
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import asyncpg
+from fastapi import FastAPI, HTTPException, Request
+
+from shop.models import Product
+
+URL = os.environ["DATABASE_URL"]
+FIND_PRODUCT = "SELECT id, name, price_cents FROM products WHERE id = $1"
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, object]]:
+    async with asyncpg.create_pool(URL) as pool:
+        yield {"pool": pool}
+
+
+app = FastAPI(lifespan=lifespan)
+
+
+@app.get("/products/{product_id}")
+async def read_product(product_id: int, request: Request) -> Product:
+    async with request.state.pool.acquire(timeout=5) as connection:
+        row = await connection.fetchrow(FIND_PRODUCT, product_id)
+    if row is None:
+        raise HTTPException(404)
+    return Product(**row)
