@@ -67,7 +67,7 @@ LAB = Lab(
         ),
         Variant(
             "fixed",
-            "and room for every client",
+            "PgBouncer, with room for all",
             {"pgbouncer.max_client_conn": 500},
             role="after",
             script="stall",
