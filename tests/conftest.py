@@ -21,6 +21,14 @@ def why_not_docker():
     return compose.obstacle() or (None if image.exists() else image.base_obstacle())
 
 
+@pytest.fixture(autouse=True)
+def progress_home(tmp_path_factory, monkeypatch):
+    """No test may add to the progress of whoever runs it."""
+    home = tmp_path_factory.getbasetemp() / f"home-{secrets.token_hex(4)}"
+    monkeypatch.setenv("UNDERLOAD_HOME", str(home))
+    return home
+
+
 @pytest.fixture(params=["local", "docker"])
 def runtime(request):
     if request.param == "docker" and (reason := why_not_docker()):

@@ -10,27 +10,36 @@ from underload.errors import UnderloadError
 
 if TYPE_CHECKING:
     from underload.api import code, open_record, run, settings, up
+    from underload.api_learn import check, hint, progress, start, watch
     from underload.report.notebook import output, path, say, table
 
 __all__ = [
     "UnderloadError",
+    "check",
     "code",
+    "hint",
     "open_record",
     "output",
     "path",
+    "progress",
     "run",
     "say",
     "settings",
+    "start",
     "table",
     "up",
+    "watch",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'underload' has no attribute {name!r}")
-    displays_only = name in ("output", "path", "say", "table")
-    return getattr(import_module(".report.notebook" if displays_only else ".api", __name__), name)
+    homes = {
+        **dict.fromkeys(("output", "path", "say", "table"), ".report.notebook"),
+        **dict.fromkeys(("check", "hint", "progress", "start", "watch"), ".api_learn"),
+    }
+    return getattr(import_module(homes.get(name, ".api"), __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -18,7 +18,7 @@ from underload.stack.settings import Value
 
 def run(lab: str, /, *, runtime: str | None = None, **changes: Value) -> notebook.Run:
     """Run every variant of a lab. Keywords change settings, as in `run(lab, workers=2)`."""
-    with _progress_line(lab) as progress:
+    with progress_line(lab) as progress:
         if changes:
             return notebook.Run(run_lab(lab, runtime, changes, print, progress))
         record = run_or_reuse(lab, runtime, print, progress)
@@ -56,7 +56,7 @@ def _is_building_the_book() -> bool:
 
 
 @contextmanager
-def _progress_line(lab: str) -> Iterator[Callable[[str], None]]:
+def progress_line(lab: str) -> Iterator[Callable[[str], None]]:
     """In a live notebook, one line that is rewritten and then blanked."""
     if "ipykernel" not in sys.modules or _is_building_the_book():
         yield lambda _: None

@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from underload.cli import labs
+from underload.cli import labs, learn
 from underload.errors import UnderloadError
 
 BAD_INPUT = 2
@@ -20,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     labs.add_commands(commands)
+    learn.add_commands(commands)
     arguments = parser.parse_args(argv)
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))

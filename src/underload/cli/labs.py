@@ -5,6 +5,8 @@ import json
 import os
 import sys
 import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,7 +33,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "--set",
         action="append",
         default=[],
-        type=_assignment,
+        type=assignment,
         metavar="NAME=VALUE",
         help="change a setting for a what-if run, as in --set workers=2; may be repeated",
     )
@@ -49,7 +51,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         parser.add_argument("--json", action="store_true", help="print one JSON document")
 
 
-def _assignment(text: str) -> tuple[str, str]:
+def assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE, as in workers=2")
@@ -78,34 +80,40 @@ def list_labs(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def run(arguments: argparse.Namespace) -> int:
+@contextmanager
+def status_line(name: str) -> Iterator[tuple[Callable[[str], None], Callable[[str], None]]]:
+    """Two ways to speak on standard error: to stay on the screen, and to say what is going on."""
     from rich.console import Console
     from rich.text import Text
 
-    from underload.lab.run import run_lab
-
-    if arguments.record:
-        _require_writable(arguments.record)
     messages = Console(stderr=True, markup=False, highlight=False)
     with messages.status("") as status:
 
         def progress(text: str) -> None:
             if messages.is_terminal:
-                status.update(Text(f"{arguments.lab}: {text}"))
+                status.update(Text(f"{name}: {text}"))
             else:
-                print(f"{arguments.lab}: {text}", file=sys.stderr)
+                print(f"{name}: {text}", file=sys.stderr)
 
-        changes = dict(arguments.set)
-        record = run_lab(arguments.lab, arguments.runtime, changes, messages.print, progress)
+        yield messages.print, progress
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from underload.lab.run import run_lab
+
+    if arguments.record:
+        require_writable(arguments.record)
+    with status_line(arguments.lab) as (say, progress):
+        record = run_lab(arguments.lab, arguments.runtime, dict(arguments.set), say, progress)
     try:
         if arguments.record:
             record.save(arguments.record)
     finally:  # a full disk must not also cost the learner the report
-        _report(record, arguments.json)
+        report(record, arguments.json)
     return EXIT_STATUS[record.verdict]
 
 
-def _require_writable(file: Path) -> None:
+def require_writable(file: Path) -> None:
     """Checked before the run, so that no measurement is made only to be lost."""
     if file.exists() and not file.is_file():
         raise UnderloadError(f"Cannot write the record to {file}: it is not a plain file.")
@@ -121,11 +129,11 @@ def show(arguments: argparse.Namespace) -> int:
     record = Record.read(arguments.file)
     if arguments.rejudge:
         record = judge(catalog.find(record.lab).lab, record)
-    _report(record, arguments.json)
+    report(record, arguments.json)
     return EXIT_STATUS[record.verdict]
 
 
-def _report(record: "Record", as_json: bool) -> None:
+def report(record: "Record", as_json: bool) -> None:
     if as_json:
         print(json.dumps(record.summary(), indent=2))
         return

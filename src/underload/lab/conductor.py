@@ -15,6 +15,7 @@ import sys
 import sysconfig
 import threading
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -34,25 +35,37 @@ from underload.stack.container import keepers_in_containers
 from underload.stack.keeper import Keeper
 from underload.stack.service import clean_environment
 from underload.stack.settings import services
-from underload.stack.site import LOOPBACK, Site
+from underload.stack.site import LOOPBACK, START_TIMEOUT_S, Site
 from underload.stack.stack import Stack
 
 OPEN_FILES = 16384
 
+Orders = queue.Queue[dict[str, Any]]
+
 
 class Conductor:
-    def __init__(self, job: dict[str, Any], output: TextIO) -> None:
+    def __init__(
+        self,
+        job: dict[str, Any],
+        output: TextIO,
+        entry: Entry,
+        planned: list[Planned],
+        code: Path | None = None,
+        start_timeout_s: float = START_TIMEOUT_S,
+    ) -> None:
+        """`code` is the folder with the application's files, if it is not the lab's own."""
         self.output = output
-        self.entry = catalog.find(job["lab"])
-        self.planned = plan(self.entry, job["overrides"])
+        self.entry = entry
+        self.planned = planned
         in_docker = job["runtime"] == "docker"
         self.site = Site(
             folder=Path.cwd(),
             ports=job["ports"],
             password=job["password"],
-            code=(self.entry.folder, LABS),
+            code=(code or self.entry.folder, LABS),
             # A published port arrives at the container's own address, not at its loopback.
             listen="0.0.0.0" if in_docker and job["hold"] else LOOPBACK,
+            start_timeout_s=start_timeout_s,
         )
         seed = [LABS / "shop" / "schema.sql"]
         seed += [self.entry.folder / self.entry.lab.seed] if self.entry.lab.seed else []
@@ -62,20 +75,24 @@ class Conductor:
         else:
             self.stack = Stack(self.site, lambda _: Keeper(), seed)
 
-    def run_all(self) -> None:
+    def tell_machine(self) -> None:
         used = [(*services(each.settings), str(each.settings["server"])) for each in self.planned]
         kinds = dict.fromkeys(kind for group in used for kind in group)
         self.tell(machine=machine.describe(kinds).model_dump())
+
+    def run_all(self) -> None:
+        self.tell_machine()
         for number, planned in enumerate(self.planned, 1):
             self.tell(progress=f"{number}/{len(self.planned)} {planned.variant.name}")
             if reason := _unmet_requirement(planned):
-                self._tell_measured(planned, {"not_run": reason})
+                self.tell_measured(planned, {"not_run": reason})
                 continue
             self.stack.start(planned.settings)
             scene = Scene(self.entry.lab, self.stack)
-            self._tell_measured(planned, uvloop.run(measure(scene, _script(self.entry, planned))))
+            script = script_of(self.entry, planned)
+            self.tell_measured(planned, uvloop.run(measure(scene, script)))
 
-    async def hold(self, name: str, orders: "queue.Queue[dict[str, Any]]") -> None:
+    async def hold(self, name: str, orders: Orders) -> None:
         """Keep one variant running, and call the scene's methods as told."""
         planned = variant_of(self.planned, name)
         if reason := _unmet_requirement(planned):
@@ -94,7 +111,7 @@ class Conductor:
             except UnderloadError as error:
                 self.tell(error=str(error))
 
-    def _tell_measured(self, planned: Planned, measured: dict[str, Any]) -> None:
+    def tell_measured(self, planned: Planned, measured: dict[str, Any]) -> None:
         variant = planned.variant
         measurement = Measurement(
             name=variant.name,
@@ -132,20 +149,29 @@ def _unmet_requirement(planned: Planned) -> str | None:
     return None
 
 
-def _script(entry: Entry, planned: Planned) -> Script:
+def script_of(entry: Entry, planned: Planned) -> Script:
     if planned.variant.script is None:
-        return Scene.load
+        return lambda scene: scene.load()
     script: Script = runpy.run_path(str(entry.folder / "script.py"))[planned.variant.script]
     return script
 
 
-def _read_orders(orders: "queue.Queue[dict[str, Any]]") -> None:
+def _read_orders(orders: Orders) -> None:
     for line in sys.stdin:
         orders.put(json.loads(line))
     os._exit(0)
 
 
-def main() -> None:
+def _run_lab(job: dict[str, Any], output: TextIO, orders: Orders) -> None:
+    entry = catalog.find(job["lab"])
+    conductor = Conductor(job, output, entry, plan(entry, job["overrides"]))
+    if job["hold"]:
+        uvloop.run(conductor.hold(job["hold"], orders))
+    else:
+        conductor.run_all()
+
+
+def main(work: Callable[[dict[str, Any], TextIO, Orders], None] = _run_lab) -> None:
     output = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # a script's stray print must not end up among the answers
     environment = clean_environment()  # Docker adds the user's proxy settings to a container
@@ -155,16 +181,12 @@ def main() -> None:
     wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
     resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
-    orders: queue.Queue[dict[str, Any]] = queue.Queue()
+    orders = Orders()
     threading.Thread(target=_read_orders, args=(orders,), daemon=True).start()
     job = orders.get()
     try:
-        conductor = Conductor(job, output)
-        if job["hold"]:
-            uvloop.run(conductor.hold(job["hold"], orders))
-        else:
-            conductor.run_all()
-        conductor.tell(finished=True)
+        work(job, output, orders)
+        print(json.dumps({"finished": True}), file=output, flush=True)
     except UnderloadError as error:
         print(json.dumps({"error": str(error)}), file=output, flush=True)
     except BaseException:

@@ -31,7 +31,7 @@ class _Reader:
 
 
 def judge(lab: Lab, record: Record) -> Record:
-    checks = [_check(each, record) for each in (*lab.expectations, *_where_time_goes(lab))]
+    checks = [check(each, record) for each in (*lab.expectations, *_where_time_goes(lab))]
     return record.model_copy(update={"checks": checks})
 
 
@@ -47,7 +47,7 @@ def _where_time_goes(lab: Lab) -> list[Expect]:
     return [Expect(claim, largest_step, equals=lab.piles_up_at)]
 
 
-def _check(expect: Expect, record: Record) -> Check:
+def check(expect: Expect, record: Record) -> Check:
     reader = _Reader(record)
     try:
         holds, evidence = _compare(expect, expect.measure(reader))

@@ -4,8 +4,8 @@ import asyncio
 import gc
 import time
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from underload.lab.plan import lasting
@@ -15,6 +15,7 @@ from underload.observe import database, journal, machine
 from underload.record import Request
 from underload.record.traffic import percentile
 from underload.stack.app import journal_folder
+from underload.stack.stack import Stack
 
 Script = Callable[[Scene], Awaitable[None]]
 
@@ -32,15 +33,7 @@ async def measure(scene: Scene, script: Script) -> dict[str, Any]:
         generator.lags_s.clear()
         scene.window = None
 
-    with ExitStack() as instruments:
-        samplers = []
-        if "postgres" in stack.running:
-            url = site.database_url(user="postgres", name="postgres")
-            samplers.append(database.sampling(url, database.read_postgres))
-        if "pgbouncer" in stack.running:
-            url = site.database_url("pgbouncer", name="pgbouncer")
-            samplers.append(database.sampling(url, database.read_pgbouncer))
-        samples = [instruments.enter_context(sampler) for sampler in samplers]
+    with sampling(stack) as samples:
         gc.freeze()  # a full collection would stall the generator for tens of milliseconds
         first_cpu = machine.read_cpu(stack)
         began = scene.began = time.monotonic()
@@ -49,16 +42,10 @@ async def measure(scene: Scene, script: Script) -> dict[str, Any]:
         last_cpu = machine.read_cpu(stack)
 
     seen = await asyncio.to_thread(journal.collect, journal_folder(site))
-    for attempt in generator.attempts:
-        if attempt.cause in APPLICATION_FAILURES and (error := seen.error(attempt.id)):
-            attempt.cause, attempt.text = error
     start, end = scene.window or (began, ended)
     return {
-        "requests": [_request(attempt, seen, began) for attempt in generator.attempts],
+        **observed(generator.attempts, seen, samples, began, ended),
         "window_s": (round(start - began, 4), round(end - began, 4)),
-        "error_text": _commonest_texts(generator.attempts),
-        "gauges": seen.gauges(began, ended) | _gauges(samples, began),
-        "steps_caveat": seen.caveat,
         "usage": machine.usage(stack, first_cpu, last_cpu),
         "logs": {kind: _without_middle(scene.log(kind)) for kind in stack.running},
         "commands": {kind: group[0].command_line for kind, group in stack.running.items()},
@@ -66,6 +53,38 @@ async def measure(scene: Scene, script: Script) -> dict[str, Any]:
         "generator_lag_ms": round(percentile(generator.lags_s or [0], 99) * 1000, 2),
         "generator_cpu_s": last_cpu.generator_s - first_cpu.generator_s,
         "foreign_cpu": round(machine.foreign_cpu(first_cpu, last_cpu), 3),
+    }
+
+
+@contextmanager
+def sampling(stack: Stack) -> Iterator[list[database.Samples]]:
+    samplers = []
+    if "postgres" in stack.running:
+        url = stack.site.database_url(user="postgres", name="postgres")
+        samplers.append(database.sampling(url, database.read_postgres))
+    if "pgbouncer" in stack.running:
+        url = stack.site.database_url("pgbouncer", name="pgbouncer")
+        samplers.append(database.sampling(url, database.read_pgbouncer))
+    with ExitStack() as instruments:
+        yield [instruments.enter_context(sampler) for sampler in samplers]
+
+
+def observed(
+    attempts: Sequence[Attempt],
+    seen: journal.Journal,
+    samples: Iterable[database.Samples],
+    began: float,
+    ended: float,
+) -> dict[str, Any]:
+    """Join what the clients saw to what the instruments did."""
+    for attempt in attempts:
+        if attempt.cause in APPLICATION_FAILURES and (error := seen.error(attempt.id)):
+            attempt.cause, attempt.text = error
+    return {
+        "requests": [_request(attempt, seen, began) for attempt in attempts],
+        "error_text": _commonest_texts(attempts),
+        "gauges": seen.gauges(began, ended) | _gauges(samples, began),
+        "steps_caveat": seen.caveat,
     }
 
 

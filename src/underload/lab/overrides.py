@@ -18,12 +18,7 @@ def resolve(entry: Entry, typed: Mapping[str, Value]) -> dict[str, Value]:
     """A name may leave out its prefix where only one of the lab's settings ends that way."""
     planned = plan(entry, {})
     declared = {key: value for each in planned for key, value in each.settings.items()}
-    resolved = {}
-    for name, value in typed.items():
-        key = _full_name(name.strip().lstrip("-").replace("-", "_").lower(), declared)
-        resolved[key] = _parse(key, str(value).strip(), _kind(key, declared))
-        if isinstance(number := resolved[key], int | float) and key in declared and number < 0:
-            raise UnderloadError(f"{key} cannot be negative.")
+    resolved = parse(typed, declared)
     changed = plan(entry, resolved)
     if any(
         flows(entry.lab, old.settings) and not flows(entry.lab, new.settings)
@@ -37,6 +32,17 @@ def resolve(entry: Entry, typed: Mapping[str, Value]) -> dict[str, Value]:
         if "." in key and (prefix := key.partition(".")[0]) not in in_use:
             raise UnderloadError(f"{key} would change nothing: {entry.name} runs no {prefix}.")
     return resolved
+
+
+def parse(typed: Mapping[str, Value], declared: Mapping[str, Value]) -> dict[str, Value]:
+    """Each setting under its full name, and of the type that its declared value has."""
+    parsed = {}
+    for name, value in typed.items():
+        key = _full_name(name.strip().lstrip("-").replace("-", "_").lower(), declared)
+        parsed[key] = _parse(key, str(value).strip(), _kind(key, declared))
+        if isinstance(number := parsed[key], int | float) and key in declared and number < 0:
+            raise UnderloadError(f"{key} cannot be negative.")
+    return parsed
 
 
 def _full_name(name: str, declared: Mapping[str, Value]) -> str:

@@ -54,7 +54,9 @@ def plan(entry: Entry, overrides: Settings) -> list[Planned]:
             else {**DEFAULTS, **entry.lab.settings, **overrides}
         )
         settings = {k: v for k, v in {**base, **variant.changes}.items() if v is not None}
-        _validate(entry, settings)
+        validate(entry.lab, settings)
+        for key in {"code", "sql"} & settings.keys():
+            entry.read(str(settings[key]))
         planned[variant.name] = Planned(variant, based_on, settings)
         previous = variant.name
     for key, value in overrides.items():
@@ -92,10 +94,10 @@ def containers(planned: list[Planned]) -> list[str]:
     return [*sorted(kinds), *["app"] * max(replicas(each.settings) for each in planned)]
 
 
-def _validate(entry: Entry, settings: Settings) -> None:
+def validate(lab: Lab, settings: Settings) -> None:
     load_keys = [f"load.{name}" for name in WHOLE_LOAD_SETTINGS] + [
         f"{prefix}.{name}"
-        for prefix in ("load", *(route.name for route in entry.lab.routes))
+        for prefix in ("load", *(route.name for route in lab.routes))
         for name in FLOW_SETTINGS
     ]
     for key in settings:
@@ -115,6 +117,4 @@ def _validate(entry: Entry, settings: Settings) -> None:
             raise unknown(key, str(settings[key]), choices)
     if (replicas(settings) > 1 or settings.get("socket") == "unix") and not settings.get("nginx"):
         raise UnderloadError("Replicas and unix sockets need nginx in front: set nginx=true.")
-    for key in {"code", "sql"} & settings.keys():
-        entry.read(str(settings[key]))
-    flows(entry.lab, settings)
+    flows(lab, settings)

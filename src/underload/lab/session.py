@@ -5,7 +5,7 @@ import secrets
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import IO, Any, cast
 
 from underload.errors import UnderloadError
@@ -42,19 +42,26 @@ class Session:
         return message
 
 
-@contextmanager
 def open_session(
     entry: Entry, overrides: Settings, runtime: Runtime, say: Say, hold: str | None = None
+) -> AbstractContextManager[Session]:
+    job = {"lab": entry.name, "overrides": overrides, "hold": hold}
+    needed = containers(plan(entry, overrides))
+    return conduct("underload.lab.conductor", job, needed, runtime, say)
+
+
+@contextmanager
+def conduct(
+    module: str, job: dict[str, Any], needed: list[str], runtime: Runtime, say: Say
 ) -> Iterator[Session]:
     """On leaving, by any road, this waits until everything has been cleared up."""
     if runtime == "docker" and not image.exists():
         image.build(say)
     warden.sweep()
     with reserve_ports() as ports, tempfile.TemporaryFile() as complaints:
-        publish = list(ports.values()) if hold else []
-        needed = containers(plan(entry, overrides))
+        publish = list(ports.values()) if job["hold"] else []
         process = subprocess.Popen(
-            warden.command("underload.lab.conductor", runtime, needed, publish),
+            warden.command(module, runtime, needed, publish),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=complaints,
@@ -62,14 +69,7 @@ def open_session(
         )
         try:
             session = Session(process, complaints)
-            session.send(
-                lab=entry.name,
-                overrides=overrides,
-                runtime=runtime,
-                hold=hold,
-                ports=ports,
-                password=secrets.token_hex(12),
-            )
+            session.send(**job, runtime=runtime, ports=ports, password=secrets.token_hex(12))
             yield session
         finally:
             process.communicate()  # closes the conductor's input, which ends it

@@ -52,6 +52,7 @@ class Generator:
         self.url = url
         self.attempts: list[Attempt] = []
         self.lags_s: list[float] = []  # how late its own timers fired
+        self.bodies: dict[str, bytes] | None = None  # if given a dict: each answer, by attempt
         self._ids = map(str, itertools.count())
         self._numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
 
@@ -116,6 +117,8 @@ class Generator:
         else:
             attempt.ended = time.monotonic()
             _judge_answer(attempt, route, content)
+            if self.bodies is not None:
+                self.bodies[attempt.id] = content
         finally:
             attempt.ended = attempt.ended or time.monotonic()
         return attempt

@@ -21,7 +21,7 @@ SELECT count(*) AS server_connections,
        count(*) FILTER (WHERE state LIKE 'idle in transaction%') AS server_idle_in_transaction,
        count(*) FILTER (WHERE wait_event_type = 'Lock') AS server_waiting_on_lock
 FROM pg_stat_activity
-WHERE backend_type = 'client backend' AND datname = 'shop'
+WHERE backend_type = 'client backend' AND datname = 'shop' AND application_name <> 'grader'
 """
 
 

@@ -179,6 +179,22 @@ def collect(folder: Path) -> Journal:
     return Journal([file.lines for file in files], asked)
 
 
+class Tail:
+    """The journals' recent past, for a view that is redrawn while they grow."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._files: dict[Path, _File] = {}
+
+    def since(self, moment: float) -> Journal:
+        """What came before `moment` is forgotten for good."""
+        for path in self._folder.glob(f"*{SUFFIX}"):
+            file = self._files.setdefault(path, _File(path))
+            file.read_on()
+            del file.lines[: max(bisect_left(file.lines, _ns(moment), key=itemgetter("at")) - 1, 0)]
+        return Journal([file.lines for file in self._files.values()])
+
+
 class _File:
     """A file that may still be growing."""
 

@@ -172,7 +172,7 @@ class Run:
 
     def _repr_html_(self) -> str:
         parts = [heading(self.record.title), *map(remark, words.cautions(self.record))]
-        for before in selection.with_role(self.record, "before"):
+        for before in selection.troubled(self.record):
             parts.append(self.errors(before.name))
             notes = symptoms.text_notes(self.record, before)
             parts += [output(note, key) for key, note in notes.items()]

@@ -12,6 +12,11 @@ def with_role(record: Record, role: str) -> list[Measurement]:
     return [variant for variant in record.variants if variant.role == role]
 
 
+def troubled(record: Record) -> list[Measurement]:
+    """The variants whose symptoms are shown: the broken one, or the only one."""
+    return record.variants if len(record.variants) == 1 else with_role(record, "before")
+
+
 def named(record: Record, names: Sequence[str]) -> list[Measurement]:
     return [record[name] for name in names] or record.variants
 

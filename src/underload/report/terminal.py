@@ -24,7 +24,7 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 def show(record: Record, console: Console) -> None:
     sections = [
         _title(record),
-        *(_symptom(record, variant) for variant in selection.with_role(record, "before")),
+        *(_symptom(record, variant) for variant in selection.troubled(record)),
         *(_fix(record, variant) for variant in selection.with_role(record, "after")),
         _table(record),
         _steps(record),
@@ -81,7 +81,8 @@ def _title(record: Record) -> Lines:
 def _symptom(record: Record, variant: Measurement) -> Lines:
     if variant.not_run:
         return
-    yield _heading("Before", f"{variant.name}: {variant.title}")
+    heading = "Before" if variant.role == "before" else "Under load"
+    yield _heading(heading, f"{variant.name}: {variant.title}")
     for cause, tally, message in symptoms.failures(variant):
         yield _line(INDENT, (cause, f"bold {palette.BAD}"), f"  {tally}")
         # What follows the first line is the driver's advice, or the statement.

@@ -4,7 +4,9 @@ They are attached here so that the code that learners read and copy never mentio
 """
 
 import asyncio
+import faulthandler
 import os
+import signal
 from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +16,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from underload.probe import Probe
 
 STARTED = Path(os.environ["UNDERLOAD_STARTED"])
+
+# Shows where an application is stuck. A process that has not come this far ignores the signal.
+faulthandler.register(signal.SIGURG, file=2)
 
 served: ASGIApp = import_module(os.environ["UNDERLOAD_MODULE"]).app
 if journal := os.environ.get("UNDERLOAD_JOURNAL"):

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -57,6 +58,20 @@ class Keeper:
     def signal(self, number: int) -> None:
         if self._child:
             self._child.send_signal(number)
+
+    def signal_all(self, number: int) -> None:
+        """Signal the workers too."""
+        for process in self._family():
+            with suppress(psutil.Error):
+                process.send_signal(number)
+
+    def open_files_limit(self) -> int:
+        """The highest among its processes, or 0 where the system does not tell."""
+        limits = [0]
+        for process in self._family() if sys.platform == "linux" else ():
+            with suppress(psutil.Error):
+                limits.append(process.rlimit(psutil.RLIMIT_NOFILE)[0])
+        return max(limits)
 
     def stop(self, number: int) -> None:
         if self._child is None:

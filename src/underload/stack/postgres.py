@@ -10,7 +10,7 @@ from pathlib import Path
 import psycopg
 from psycopg import sql
 
-from underload.errors import UnderloadError
+from underload.errors import ServiceError, UnderloadError
 from underload.stack import programs
 from underload.stack.keeper import Command
 from underload.stack.service import Service
@@ -95,4 +95,4 @@ class Postgres(Service):
                 try:
                     owner.execute(script.read_text("utf-8-sig").encode())
                 except psycopg.Error as error:
-                    raise UnderloadError(f"{script.name} failed: {error}") from None
+                    raise ServiceError(f"{script.name} failed: {error}") from None

@@ -15,7 +15,6 @@ from underload.stack.keeper import Command, Keeper
 from underload.stack.settings import Settings
 from underload.stack.site import LOOPBACK, Site
 
-START_TIMEOUT_S = 60
 LOG_LINES_IN_ERROR = 15
 INHERITED_VARIABLES = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "PYTHONPYCACHEPREFIX")
 
@@ -65,12 +64,12 @@ class Service(ABC):
         self.keeper.start(replace(command, env=env, owner=self.owner), self.home, self.log_file)
 
     def wait_until_ready(self) -> None:
-        deadline = time.monotonic() + START_TIMEOUT_S
+        deadline = time.monotonic() + self.site.start_timeout_s
         while not self.is_ready():
             if not self.keeper.is_running():
                 raise self.failure("would not start")
             if time.monotonic() > deadline:
-                raise self.failure(f"was not ready after {START_TIMEOUT_S} s")
+                raise self.failure(f"was not ready after {self.site.start_timeout_s:g} s")
             time.sleep(0.01)
 
     def stop(self, number: int | None = None) -> None:

@@ -11,6 +11,7 @@ from underload.errors import UnderloadError
 from underload.stack.settings import MOST_REPLICAS
 
 LOOPBACK = "127.0.0.1"
+START_TIMEOUT_S = 60
 PORT_NAMES = (
     "postgres",
     "pgbouncer",
@@ -31,6 +32,7 @@ class Site:
     password: str
     code: tuple[Path, ...]  # the application's import path; the lab's own folder is first
     listen: str = LOOPBACK
+    start_timeout_s: float = START_TIMEOUT_S
 
     def http_url(self, service: str) -> str:
         return f"http://{LOOPBACK}:{self.ports[service]}"

@@ -1,0 +1,147 @@
+"""`underload start`, `check`, `hint`, `up` and `progress`."""
+
+import argparse
+import json
+import shlex
+import sys
+import textwrap
+from pathlib import Path
+
+from underload.cli.labs import EXIT_STATUS, assignment, report, require_writable, status_line
+from underload.errors import UnderloadError
+
+
+def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    starting = commands.add_parser("start", help="copy a lab's exercise into a folder of your own")
+    starting.add_argument("lab", metavar="LAB")
+    starting.set_defaults(command=start)
+
+    checking = commands.add_parser("check", help="run your fix under load, and see what holds")
+    checking.add_argument("--record", type=Path, metavar="FILE", help="save the run as JSON")
+    checking.set_defaults(command=check)
+
+    hinting = commands.add_parser("hint", help="three hints in turn, then the solution")
+    hinting.set_defaults(command=hint)
+
+    watching = commands.add_parser("up", help="keep a lab or a workspace under load, and watch")
+    watching.add_argument("what", metavar="LAB|DIR")
+    watching.add_argument("--variant", help="of a lab; default: the broken one")
+    watching.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=assignment,
+        metavar="NAME=VALUE",
+        help="change one of a lab's settings; may be repeated",
+    )
+    watching.add_argument("--seconds", type=float, default=120, help="default 120, at most 900")
+    watching.set_defaults(command=up)
+
+    showing = commands.add_parser("progress", help="what is done, and what comes next")
+    showing.add_argument("--html", type=Path, metavar="FILE", help="write a report to hand on")
+    showing.set_defaults(command=show_progress)
+
+    for parser in (starting, checking, hinting):
+        parser.add_argument("folder", type=Path, metavar="DIR")
+    for parser in (checking, watching):
+        parser.add_argument(
+            "--runtime", choices=("docker", "local"), help="default: docker if it can be used"
+        )
+    for parser in (starting, checking, hinting, showing):
+        parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def _warn(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def start(arguments: argparse.Namespace) -> int:
+    from underload.learn import actions
+    from underload.learn.assignment import find
+
+    workspace = actions.start(find(arguments.lab), arguments.folder, _warn)
+    folder, task, files = str(workspace.folder), workspace.assignment, list(workspace.read())
+    if arguments.json:
+        facts = {"lab": task.name, "folder": folder, "files": files, "goal": task.exercise.goal}
+        print(json.dumps(facts, indent=2))
+        return 0
+    print(f"{task.title}\n\n{textwrap.fill(task.exercise.goal, 80)}\n")
+    print(f"Edit {' or '.join(files)} in {folder}. Then:\n  underload check {shlex.quote(folder)}")
+    return 0
+
+
+def check(arguments: argparse.Namespace) -> int:
+    from underload.learn import actions
+    from underload.learn.workspace import Workspace
+
+    workspace = Workspace.open(arguments.folder)
+    if arguments.record:
+        require_writable(arguments.record)
+        _require_ours(arguments.record, '{"format":1,"lab":', "a record")
+    with status_line(workspace.assignment.name) as (say, progress):
+        record = actions.check(workspace, arguments.runtime, say, progress)
+    try:
+        if arguments.record:
+            record.save(arguments.record)
+    finally:
+        report(record, arguments.json)
+    return EXIT_STATUS[record.verdict]
+
+
+def _require_ours(file: Path, beginning: str, kind: str) -> None:
+    """A slip such as `--record app.py` must not cost the learner a file."""
+    if file.is_file():
+        with file.open("rb") as existing:
+            if existing.read(len(beginning)) not in (b"", beginning.encode()):
+                raise UnderloadError(f"{file} exists and is not {kind}. Choose another name.")
+
+
+def hint(arguments: argparse.Namespace) -> int:
+    from underload.learn import actions
+    from underload.learn.workspace import SOLUTION, Workspace, hint_heading
+
+    number, text = actions.hint(Workspace.open(arguments.folder), _warn)
+    is_solution = number == SOLUTION
+    if arguments.json:
+        print(json.dumps({"number": number, "solution": is_solution, "text": text}, indent=2))
+    else:
+        print(f"{hint_heading(number)}\n\n{text if is_solution else textwrap.fill(text, 80)}")
+    return 0
+
+
+def up(arguments: argparse.Namespace) -> int:
+    from rich.console import Console
+    from rich.live import Live
+
+    from underload.learn.grade import keep_up
+    from underload.report import live
+
+    seconds, console = arguments.seconds, Console()
+    _warn(f"{arguments.what}: starting. It stops after {seconds:g} s, or on Ctrl-C.")
+    with keep_up(
+        arguments.what, arguments.variant, dict(arguments.set), seconds, arguments.runtime, _warn
+    ) as (ways_in, frames):
+        print(live.ways_in(ways_in), flush=True)
+        if not console.is_terminal:
+            for second, frame in enumerate(frames, 1):
+                print(live.line(frame, second), flush=True)
+            return 0
+        with Live(console=console, auto_refresh=False) as view:
+            for second, frame in enumerate(frames, 1):
+                view.update(live.picture(frame, second, seconds), refresh=True)
+    return 0
+
+
+def show_progress(arguments: argparse.Namespace) -> int:
+    from underload.learn import progress, progress_report
+
+    found = progress.read()
+    if file := arguments.html:
+        try:
+            _require_ours(file, progress_report.PAGE_START, "a progress report")
+            file.write_text(progress_report.page(found), encoding="utf-8")
+        except OSError as error:
+            raise UnderloadError(f"Cannot write the report to {file}: {error.strerror}.") from None
+        _warn(f"Wrote {file}.")
+    print(json.dumps(found.summary(), indent=2) if arguments.json else progress_report.text(found))
+    return 0
