@@ -46,7 +46,7 @@ def why_not_started(stack: Stack, error: ServiceError) -> str:
         log = "".join(app.log() for app in stack.running["app"])
         if raised := _EXCEPTION.findall(log):
             own = _own_lines(stack, log)
-            return raised[-1].rstrip(".") + (f". See {own[-1]}" if own else "")
+            return str(raised[-1]).rstrip(".") + (f". See {own[-1]}" if own else "")
         if "not ready" in headline:
             place = where_stuck(stack) or "Its lifespan is waiting for something before it yields"
             return f"it {headline.partition(' ')[2]} {place}"

@@ -191,10 +191,8 @@ class AsksProvider(Guard):
         del trial.generator.attempts[-2:]
         if status.encode() in trial.bodies.get(attempt.id, b""):
             return None
-        answer = attempt.text or "as if it were paid"
-        return (
-            f"after the load it gave one payment the status {status}, and the client got: {answer}"
-        )
+        instead = f": {attempt.text}" if attempt.cause else ""
+        return f"it gave one payment the status {status}, which the client never saw{instead}"
 
     async def _audit(self, trial: "Trial", unusual: dict[str, str]) -> Any:
         url = f"{trial.stack.site.http_url('payments')}/audit"
