@@ -138,7 +138,7 @@ class Deadline:
 @dataclass(frozen=True)
 class Resources:
     database: AsyncEngine
-    exports: AsyncEngine  # a pool apart, so that exports cannot starve the shop
+    exports: AsyncEngine  # so that exports take none of the shop's connections
     provider: httpx.AsyncClient
 
 
@@ -167,7 +167,8 @@ async def log_vitals(database: AsyncEngine) -> None:
             due = time.monotonic() + 0.1
             await asyncio.sleep(0.1)
             lag = max(lag, time.monotonic() - due)
-        logger.info("%s, worst loop lag %.0f ms. %s", vitals, lag * 1000, database.pool.status())
+        pool = database.pool.status()
+        logger.info("%s, worst loop lag %.0f ms. %s", vitals, lag * 1000, pool)
 
 
 @asynccontextmanager
