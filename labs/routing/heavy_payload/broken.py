@@ -1,0 +1,40 @@
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import datetime
+
+import asyncpg
+from fastapi import FastAPI, Request
+
+from shop.models import Order
+
+ORDERS = """
+    SELECT id, product_id, quantity, reference, status, placed_at
+    FROM orders ORDER BY id LIMIT 10000
+"""
+
+
+class PlacedOrder(Order):
+    placed_at: datetime
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, object]]:
+    async with asyncpg.create_pool(os.environ["DATABASE_URL"]) as pool:
+        yield {"pool": pool}
+
+
+app = FastAPI(lifespan=lifespan)
+
+
+# These are models already, so spare FastAPI validating them again.
+@app.get("/orders", response_model=None)
+async def export_orders(request: Request) -> list[PlacedOrder]:
+    async with request.state.pool.acquire(timeout=5) as connection:
+        rows = await connection.fetch(ORDERS)
+    return [PlacedOrder(**row) for row in rows]
+
+
+@app.get("/health")
+async def health() -> dict[str, str]:
+    return {"status": "ok"}
