@@ -56,8 +56,11 @@ def grade(workspace: Workspace, runtime: str | None, say: Say, progress: Say) ->
         files=files,
         variants=[told["variant"]] if "variant" in told else [],
     )
-    checks = _judge(assignment, record) if any(each.sent for each in record.variants) else []
-    checks += [Check.model_validate(each) for each in told["checks"]]
+    checks = [Check.model_validate(each) for each in told["checks"]]
+    if any(each.sent for each in record.variants):
+        checks = _judge(assignment, record) + checks
+    elif all(each.outcome != "fails" for each in checks):
+        checks.append(finding("The load sends requests", False, "with these settings it sent none"))
     if tampered:
         evidence = f"{settings_file.NAME} may not set {', '.join(tampered)}; the check ignored that"
         checks.append(finding("The fixed settings are left alone", False, evidence))

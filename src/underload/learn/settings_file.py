@@ -9,7 +9,7 @@ from underload.errors import UnderloadError
 from underload.lab.overrides import parse
 from underload.lab.plan import DEFAULTS, validate
 from underload.learn.assignment import APP, MIGRATION, Assignment
-from underload.stack.settings import SWITCHES, Settings, Value
+from underload.stack.settings import SWITCHES, Settings, Value, section
 
 NAME = "settings.toml"
 FILE_SETTINGS = ("code", "sql")  # these name the lab's own files, which a learner does not see
@@ -18,6 +18,9 @@ FILE_SETTINGS = ("code", "sql")  # these name the lab's own files, which a learn
 def write(assignment: Assignment, settings: Settings) -> str:
     shown = {key: settings[key] for key in sorted(settings) if key not in FILE_SETTINGS}
     yours = [key for key in shown if assignment.may_change(key)]
+    code = assignment.code(settings)[APP]
+    # A variable that only the solution reads would give it away.
+    unread = [f"app.{name}" for name in section(settings, "app") if name.upper() not in code]
     unset = [p for p in assignment.exercise.may_change if p not in (*assignment.start, "sql")]
     # TOML cannot have both `nginx = true` and a bare `nginx.NAME`.
     quote = any(assignment.may_change(switch) for switch in SWITCHES if switch != "sql")
@@ -29,7 +32,7 @@ def write(assignment: Assignment, settings: Settings) -> str:
     lines += map(line, yours)
     lines += [f"# You may also set: {', '.join(unset)}"] if unset else []
     lines += ["", "# Held fixed, like every setting that is not named above."]
-    lines += [f"# {line(key)}" for key in shown if key not in yours]
+    lines += [f"# {line(key)}" for key in shown if key not in (*yours, *unread)]
     lines += ["", "# app.NAME reaches the code as the environment variable NAME, in capitals."]
     return "\n".join(lines) + "\n"
 
