@@ -10,10 +10,12 @@ from underload.learn.guards import (
     SlowQuery,
     ThroughPgBouncer,
 )
+from underload.learn.rival import Cheaper
 
 __all__ = [
     "AsksProvider",
     "Ceiling",
+    "Cheaper",
     "Exercise",
     "Fresh",
     "Guard",
