@@ -122,7 +122,7 @@ LAB = Lab(
     ],
     hints=(
         "The export awaits its query properly. What happens after the handler returns?",
-        "Take aiomonitor's `stacktrace` during an export. None of the frames is yours.",
+        "Profile a whole export, not only its handler, and count the calls.",
         "With a response model, Pydantic writes the JSON itself and jsonable_encoder never runs.",
     ),
 )
