@@ -1,0 +1,17 @@
+from underload.learn import Exercise, Fresh, Saved, SlowQuery
+from underload.learn.guards import StoredOnce
+
+EXERCISE = Exercise(
+    goal="PostgreSQL restarts twice: first while the service is idle, then with five reads and "
+    "five orders under way. Answer all 30 requests correctly, each within 10 s. Every order must "
+    "be stored exactly once, and every read still runs its 0.5 s query.",
+    may_change=["sql", "app.pool_recycle", "app.pool_timeout"],
+    changes={"app.pool_recycle": 3600},
+    script="restart_twice",
+    guards=[
+        Fresh("filling", "afterwards", "reading"),
+        SlowQuery("afterwards", seconds=0.5),
+        Saved("ordering"),
+        StoredOnce(),
+    ],
+)
