@@ -3,7 +3,7 @@ title: FastAPI Under Load
 project: FastAPI Under Load
 author: ""
 copyright: ""
-exclude_patterns: [_ext, "**.ipynb"]
+exclude_patterns: [_ext, "**.ipynb", "**/my-*/**"]  # the last: learners' workspaces
 
 execute:
   execute_notebooks: cache  # book/_ext/rerun.py decides when a page's outputs are stale

@@ -50,6 +50,10 @@ parts:
     chapters:
       - file: production/reference-service
       - file: reference/my-service-is-down
+  - caption: Practice
+    chapters:
+      - file: practice/drills
+      - file: practice/facilitator
   - caption: Reference
     chapters:
       - file: reference/common-advice
