@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import subprocess
 import time
 from collections.abc import Iterable
 from functools import cached_property
@@ -13,8 +14,9 @@ from psycopg import sql
 from underload.errors import ServiceError, UnderloadError
 from underload.stack import programs
 from underload.stack.keeper import Command
-from underload.stack.service import Service
+from underload.stack.service import Service, clean_environment
 from underload.stack.settings import Settings, config_text, section
+from underload.stack.site import LOOPBACK
 
 DEFAULTS: Settings = {
     "fsync": False,  # the cluster is thrown away, and a slow disk is no lab's subject
@@ -90,9 +92,16 @@ class Postgres(Service):
         self._run_scripts("shop", scripts)
 
     def _run_scripts(self, database: str, scripts: Iterable[Path]) -> None:
+        """Through psql, which sends one statement at a time, as CREATE INDEX CONCURRENTLY needs."""
+        psql = [str(self.programs / "psql"), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"]
         for script in scripts:
-            with psycopg.connect(self.site.database_url(name=database), autocommit=True) as owner:
-                try:
-                    owner.execute(script.read_text("utf-8-sig").encode())
-                except psycopg.Error as error:
-                    raise ServiceError(f"{script.name} failed: {error}") from None
+            result = subprocess.run(
+                [*psql, f"--host={LOOPBACK}", f"--port={self.port}", database, "shop"],
+                input=script.read_text("utf-8-sig"),
+                env=clean_environment() | {"PGPASSWORD": self.site.password},
+                capture_output=True,
+                encoding="utf-8",
+                check=False,
+            )
+            if result.returncode:
+                raise ServiceError(f"{script.name} failed: {result.stderr.strip()}")
