@@ -97,8 +97,19 @@ def _x(variant: Measurement) -> float:
     return value
 
 
+def _is_logarithmic(xs: Sequence[float]) -> bool:
+    return min(xs) > 0 and max(xs) / min(xs) > MOST_LINEAR_SPAN
+
+
+def _knee_as_drawn(curve: Curve) -> float | None:
+    """On a linear scale, the knee of a curve that is drawn on a log scale would follow noise."""
+    places = [math.log(x) for x in curve.xs] if _is_logarithmic(curve.xs) else curve.xs
+    bend = knee(places, curve.ys)
+    return None if bend is None else curve.xs[places.index(bend)]
+
+
 def _finding(curve: Curve, swept: str) -> str:
-    bend = knee(curve.xs, curve.ys)
+    bend = _knee_as_drawn(curve)
     if bend is None:
         first, last = words.number(curve.ys[0]), words.number(curve.ys[-1])
         span = f"{swept} goes from {curve.xs[0]:g} to {curve.xs[-1]:g}"
@@ -111,8 +122,7 @@ def _draw(
     axes: "Axes", curves: Sequence[Curve], predicted: Callable[[float], float] | None
 ) -> None:
     xs = sorted({x for curve in curves for x in curve.xs})
-    logarithmic = xs[0] > 0 and xs[-1] / xs[0] > MOST_LINEAR_SPAN
-    if logarithmic:
+    if _is_logarithmic(xs):
         axes.set_xscale("log")
         axes.minorticks_off()
     axes.set_xticks(xs, [canvas.tick(x) for x in xs])
@@ -125,7 +135,7 @@ def _draw(
     for curve in curves:
         marker = _MARKERS[curve.shape]
         axes.plot(curve.xs, curve.ys, color=curve.colour, marker=marker, ms=4.5, clip_on=False)
-        if (bend := knee(curve.xs, curve.ys)) is not None:
+        if (bend := _knee_as_drawn(curve)) is not None:
             point = bend, curve.ys[curve.xs.index(bend)]
             axes.plot(*point, "o", color=curve.colour, ms=12, fillstyle="none", clip_on=False)
             axes.annotate(
