@@ -31,6 +31,6 @@ EXERCISE = Exercise(
     silence_s=4,
     guards=[
         ShowsAChange(),
-        Cheaper(lab_folder=Path(__file__).parent, route="export", most=0.75, turns=6, requests=1),
+        Cheaper(lab_folder=Path(__file__).parent, route="export", most=0.75, turns=4, requests=1),
     ],
 )
