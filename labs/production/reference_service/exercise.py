@@ -11,15 +11,6 @@ from underload.learn.guards import TakesStock
 from underload.record import Measurement
 
 RUSH_S, SETTLED_S, END_S = 0.5, 1, 2
-# Their names would give the answer away, and the solution's defaults are the same.
-ONLY_THE_SOLUTION_READS = (
-    "app.pool_size",
-    "app.export_pool_size",
-    "app.max_in_flight",
-    "app.request_timeout",
-    "app.payments_timeout",
-    "app.pool_timeout",
-)
 
 
 def left_hanging(yours: Measurement) -> int:
@@ -42,7 +33,6 @@ EXERCISE = Exercise(
         "pgbouncer.server_login_retry",
     ],
     changes={
-        **dict.fromkeys(ONLY_THE_SOLUTION_READS),
         "order.clients": 3,
         "order.requests": 3,
         "order.timeout": 3,
