@@ -55,6 +55,29 @@ def database_url():
             shutil.rmtree(folder)
 
 
+@pytest.fixture(scope="session")
+def incident(tmp_path_factory):
+    """The record of an untouched drill's check, by its cause. Each runs once, whoever asks."""
+    from underload.learn import actions, drill
+
+    seeds = {drill.cause_of(seed): seed for seed in range(1, len(drill.faults()) + 1)}
+
+    @functools.cache
+    def run_once(cause):
+        try:
+            workspace = actions.start_drill(seeds[cause], tmp_path_factory.mktemp("shop"), print)
+            return actions.check(workspace, "local", print, lambda _: None).record
+        except Exception as error:  # cached too, or the next test would be a retry
+            return error
+
+    def record_of(cause):
+        if isinstance(outcome := run_once(cause), Exception):
+            raise outcome
+        return outcome
+
+    return record_of
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -10,13 +10,15 @@ from underload.errors import UnderloadError
 
 if TYPE_CHECKING:
     from underload.api import code, open_record, run, settings, up
-    from underload.api_learn import check, hint, progress, start, watch
+    from underload.api_learn import causes, check, drill, hint, progress, start, watch
     from underload.report.notebook import output, path, say, table
 
 __all__ = [
     "UnderloadError",
+    "causes",
     "check",
     "code",
+    "drill",
     "hint",
     "open_record",
     "output",
@@ -38,6 +40,7 @@ def __getattr__(name: str) -> Any:
     homes = {
         **dict.fromkeys(("output", "path", "say", "table"), ".report.notebook"),
         **dict.fromkeys(("check", "hint", "progress", "start", "watch"), ".api_learn"),
+        **dict.fromkeys(("causes", "drill"), ".api_learn"),
     }
     return getattr(import_module(homes.get(name, ".api"), __name__), name)
 

@@ -1,4 +1,4 @@
-"""The exercises, from a notebook."""
+"""The exercises and drills, from a notebook."""
 
 import sys
 from pathlib import Path
@@ -6,8 +6,11 @@ from pathlib import Path
 from underload.api import progress_line
 from underload.learn import actions, progress_report
 from underload.learn import progress as history
-from underload.learn.assignment import find
+from underload.learn.assignment import find, seed_of
+from underload.learn.debrief import NO_RUN, Debrief
+from underload.learn.drill import Drill
 from underload.learn.grade import keep_up
+from underload.learn.guess import Guess, choices
 from underload.learn.workspace import SOLUTION, Workspace, hint_heading, is_workspace
 from underload.report import live, notebook
 from underload.report.html.fragment import Fragment, heading, remark, stacked
@@ -27,11 +30,73 @@ def start(lab: str, folder: str | Path) -> Fragment:
     return stacked([heading(assignment.title), goal, remark(advice)])
 
 
-def check(folder: str | Path, *, runtime: str | None = None) -> notebook.Run:
-    """Run a workspace under load, and see what holds. Its one variant is named "yours"."""
+def drill(folder: str | Path, *, seed: int | None = None) -> Fragment:
+    """Put an incident into a folder. Running the cell again leaves the folder as it is."""
+    path = Path(folder).expanduser()
+    task = Workspace.open(path).assignment if is_workspace(path) else None
+    if isinstance(task, Drill) and seed in (None, seed_of(task.name)):
+        advice = f"{folder} was started before, and your files are as you left them."
+    else:
+        workspace = actions.start_drill(seed, path, print)
+        task, advice = workspace.assignment, f"You may edit {', '.join(workspace.read())}."
+    advice += (
+        f" See it fail with underload.check({str(folder)!r}). When you know why, add cause= and "
+        "step=, from underload.causes()."
+    )
+    title = f"Page from on-call: {task.title} (seed {seed_of(task.name)})"
+    return stacked([heading(title), notebook.say(task.exercise.goal), remark(advice)])
+
+
+def causes() -> Fragment:
+    """The names to choose from in a drill."""
+    return notebook.table(choices())
+
+
+class Checked(notebook.Run):
+    """The run of a check. In a drill, the debrief follows it once the cause has been named."""
+
+    def __init__(self, outcome: actions.Outcome) -> None:
+        super().__init__(outcome.record)
+        self.debrief = _debrief(outcome.debrief) if outcome.debrief else None
+        self._closing = [self.debrief] if self.debrief else []
+        self._closing += [remark(outcome.advice)] if outcome.advice else []
+
+    def _repr_html_(self) -> str:
+        closing = stacked(self._closing)._repr_html_() if self._closing else ""
+        return super()._repr_html_() + closing
+
+    def __repr__(self) -> str:
+        return "\n\n".join([super().__repr__(), *map(repr, self._closing)])
+
+
+def _debrief(debrief: Debrief) -> Fragment:
+    figures = notebook.output("\n".join(debrief.evidence), "In your run, before any edit")
+    return stacked(
+        [
+            heading(debrief.title),
+            notebook.say(f"{debrief.story}\n\n**What would have told you.** {debrief.tell}"),
+            figures if debrief.evidence else remark(NO_RUN),
+            *([notebook.source(debrief.diff, "solution.diff")] if debrief.diff else []),
+            remark(f"Read more: {debrief.chapter}"),
+        ]
+    )
+
+
+def check(
+    folder: str | Path,
+    *,
+    cause: str | None = None,
+    step: str | None = None,
+    runtime: str | None = None,
+) -> Checked:
+    """Run a workspace under load, and see what holds. Its one variant is named "yours".
+
+    In a drill, `cause` and `step` say what you think is wrong.
+    """
+    guess = Guess.parse(cause, step)
     workspace = Workspace.open(Path(folder).expanduser())
     with progress_line(workspace.assignment.name) as status:
-        return notebook.Run(actions.check(workspace, runtime, print, status))
+        return Checked(actions.check(workspace, runtime, print, status, guess))
 
 
 def hint(folder: str | Path) -> Fragment:

@@ -1,14 +1,17 @@
-"""`underload start`, `check`, `hint`, `up` and `progress`."""
+"""`underload start`, `drill`, `check`, `hint`, `up` and `progress`."""
 
 import argparse
 import json
 import shlex
 import sys
 import textwrap
+from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
 
 from underload.cli.labs import EXIT_STATUS, assignment, report, require_writable, status_line
 from underload.errors import UnderloadError
+from underload.steps import STEPS
 
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -16,8 +19,19 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     starting.add_argument("lab", metavar="LAB")
     starting.set_defaults(command=start)
 
+    drilling = commands.add_parser("drill", help="an incident with a hidden fault, to name and fix")
+    either = drilling.add_mutually_exclusive_group(required=True)
+    either.add_argument("folder", nargs="?", type=Path, metavar="DIR")
+    either.add_argument("--causes", action="store_true", help="list the names to choose from")
+    drilling.add_argument(
+        "--seed", type=int, metavar="N", help="the same seed gives the same incident"
+    )
+    drilling.set_defaults(command=drill)
+
     checking = commands.add_parser("check", help="run your fix under load, and see what holds")
     checking.add_argument("--record", type=Path, metavar="FILE", help="save the run as JSON")
+    checking.add_argument("--cause", metavar="NAME", help="in a drill: what you think is wrong")
+    checking.add_argument("--step", help=f"and where: {', '.join(STEPS[:5])}")
     checking.set_defaults(command=check)
 
     hinting = commands.add_parser("hint", help="three hints in turn, then the solution")
@@ -47,7 +61,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         parser.add_argument(
             "--runtime", choices=("docker", "local"), help="default: docker if it can be used"
         )
-    for parser in (starting, checking, hinting, showing):
+    for parser in (starting, drilling, checking, hinting, showing):
         parser.add_argument("--json", action="store_true", help="print one JSON document")
 
 
@@ -70,21 +84,72 @@ def start(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def drill(arguments: argparse.Namespace) -> int:
+    from underload.learn import actions
+    from underload.learn.assignment import seed_of
+
+    if arguments.causes:
+        return _list_causes(arguments.json)
+    workspace = actions.start_drill(arguments.seed, arguments.folder, _warn)
+    folder, task, files = str(workspace.folder), workspace.assignment, list(workspace.read())
+    if arguments.json:
+        facts = {"lab": task.name, "folder": folder, "files": files, "goal": task.exercise.goal}
+        print(json.dumps({**facts, "seed": seed_of(task.name)}, indent=2))
+        return 0
+    there = shlex.quote(folder)
+    print(
+        f"Page from on-call: {task.title} (seed {seed_of(task.name)})\n\n"
+        f"{textwrap.fill(task.exercise.goal, 80)}\n\n"
+        f"You may edit {', '.join(files)} in {folder}.\n\n"
+        f"  See it fail    underload check {there}\n"
+        f"  Look inside    underload up {there}\n"
+        "  The names      underload drill --causes\n"
+        f"  Name it        underload check {there} --cause NAME --step STEP"
+    )
+    return 0
+
+
+def _list_causes(as_json: bool) -> int:
+    from underload.learn.guess import choices
+
+    if as_json:
+        print(json.dumps(choices(), indent=2))
+        return 0
+    for step, group in groupby(choices(), lambda each: each["step"]):
+        print(step)
+        for each in group:
+            name = f"  {each['cause']:<22}"
+            print(
+                textwrap.fill(each["meaning"], 80, initial_indent=name, subsequent_indent=" " * 24)
+            )
+    return 0
+
+
 def check(arguments: argparse.Namespace) -> int:
     from underload.learn import actions
+    from underload.learn.guess import Guess
     from underload.learn.workspace import Workspace
 
     workspace = Workspace.open(arguments.folder)
+    guess = Guess.parse(arguments.cause, arguments.step)
     if arguments.record:
         require_writable(arguments.record)
         _require_ours(arguments.record, '{"format":1,"lab":', "a record")
     with status_line(workspace.assignment.name) as (say, progress):
-        record = actions.check(workspace, arguments.runtime, say, progress)
+        outcome = actions.check(workspace, arguments.runtime, say, progress, guess)
+    record, debrief = outcome.record, outcome.debrief
     try:
         if arguments.record:
             record.save(arguments.record)
     finally:
-        report(record, arguments.json)
+        if arguments.json:
+            print(
+                json.dumps({**record.summary(), "debrief": debrief and asdict(debrief)}, indent=2)
+            )
+        else:
+            report(record, as_json=False)
+            for part in filter(None, (debrief and debrief.text(), outcome.advice)):
+                print(f"\n{part}")
     return EXIT_STATUS[record.verdict]
 
 

@@ -1,5 +1,6 @@
 """An exercise joined to its lab: the files that a learner gets, and the files that solve it."""
 
+import re
 import runpy
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -16,6 +17,7 @@ from underload.steps import Step
 
 APP, MIGRATION = "app.py", "migration.sql"
 EMPTY_MIGRATION = "-- Runs on a new database, before the application starts.\n"
+DRILL_NAME = re.compile(r"drill-[0-9]{1,20}")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Assignment:
     step: Step | None
     entry: Entry
     exercise: Exercise
+
+    more_commands = ""  # for the end of the workspace's README
 
     @property
     def hints(self) -> tuple[str, str, str]:
@@ -66,8 +70,16 @@ def has_exercise(entry: Entry) -> bool:
     return (entry.folder / "exercise.py").is_file()
 
 
+def seed_of(drill: str) -> int:
+    return int(drill.removeprefix("drill-"))
+
+
 def find(name: str) -> Assignment:
     """The one place where a workspace's name for its exercise is looked up."""
+    if DRILL_NAME.fullmatch(name):
+        from underload.learn.drill import from_seed  # which imports this module
+
+        return from_seed(seed_of(name))
     entry = catalog.find(name)
     if not has_exercise(entry):
         raise UnderloadError(f"{name} has no exercise. Try `underload run {name}`.")

@@ -15,7 +15,7 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from underload.lab import catalog
-from underload.learn.assignment import has_exercise
+from underload.learn.assignment import DRILL_NAME, has_exercise, seed_of
 from underload.learn.workspace import SOLUTION, Workspace
 from underload.record import Check
 from underload.record.run import Verdict
@@ -29,10 +29,12 @@ class Event(BaseModel):
     title: str
     folder: str
     hint: int = 0
-    verdict: Verdict | None = None
+    verdict: Verdict | None = None  # of the fix alone
     runtime: str | None = None
     checks: list[Check] = []
     diff: str = ""  # the learner's change, when the check holds
+    guess: str = ""  # in a drill: the cause that was named...
+    named: bool = False  # ...and whether that was right, with its step if one was given
 
 
 @dataclass
@@ -72,15 +74,64 @@ class Standing:
         return [event for event in self.events if not passed or event.at <= passed.at]
 
 
+class DrillStanding(Standing):
+    """A drill is done when it has been both named and fixed, in either order."""
+
+    @property
+    def seed(self) -> int:
+        return seed_of(self.name)
+
+    @property
+    def fixed(self) -> Event | None:
+        return super().passed
+
+    @property
+    def named(self) -> Event | None:
+        return next((event for event in self.events if event.named), None)
+
+    @property
+    def passed(self) -> Event | None:
+        fixed, named = self.fixed, self.named
+        return max(fixed, named, key=lambda event: event.at) if fixed and named else None
+
+    @property
+    def guesses(self) -> list[str]:
+        """Up to the right one."""
+        named = self.named
+        return [e.guess for e in self.events if e.guess and (not named or e.at <= named.at)]
+
+    @property
+    def first_try(self) -> bool:
+        return self.named is not None and len(self.guesses) == 1 and not self._was_shown()
+
+    @property
+    def diagnosis(self) -> str:
+        tries = len(self.guesses)
+        if not self.named:
+            return f"not named, {tries} wrong" if tries else "not named"
+        if self._was_shown():
+            return "named after the solution"
+        return "named at the first try" if tries == 1 else f"named at try {tries}"
+
+    @property
+    def repair(self) -> str:
+        return "fixed" if self.fixed else "not fixed"
+
+    def _was_shown(self) -> bool:
+        named = self.named
+        return any(e.hint == SOLUTION and (not named or e.at < named.at) for e in self.events)
+
+
 @dataclass(frozen=True)
 class Progress:
     standings: list[Standing]  # in the book's order, then whatever is not in the book
+    drills: list[DrillStanding]  # in the order in which they were begun
     unreadable: list[Path]
 
     @property
     def next(self) -> Standing | None:
         """What was begun, then the core path, then the rest."""
-        undone = (each for each in self.standings if not each.passed)
+        undone = (each for each in (*self.standings, *self.drills) if not each.passed)
         return min(undone, key=lambda each: (not each.events, not each.core), default=None)
 
     @property
@@ -95,6 +146,12 @@ class Progress:
                 {"name": s.name, "core": s.core, "state": s.state}
                 | {"checks": len(s.checks), "hints": s.hints}
                 for s in self.standings
+            ],
+            "drills": [
+                {"name": d.name, "seed": d.seed, "state": d.state, "guesses": d.guesses}
+                | {"named": bool(d.named), "first_try": d.first_try, "fixed": bool(d.fixed)}
+                | {"checks": len(d.checks), "hints": d.hints}
+                for d in self.drills
             ],
             "next": self.next and self.next.name,
         }
@@ -137,6 +194,7 @@ def read() -> Progress:
         if has_exercise(entry)
     }
     for event in sorted(events, key=lambda event: event.at):
-        standings.setdefault(event.exercise, Standing(event.exercise, event.title))
-        standings[event.exercise].events.append(event)
-    return Progress(list(standings.values()), unreadable)
+        kind = DrillStanding if DRILL_NAME.fullmatch(event.exercise) else Standing
+        standings.setdefault(event.exercise, kind(event.exercise, event.title)).events.append(event)
+    drills = [each for each in standings.values() if isinstance(each, DrillStanding)]
+    return Progress([each for each in standings.values() if each not in drills], drills, unreadable)

@@ -3,7 +3,7 @@
 import shlex
 from datetime import UTC, datetime
 
-from underload.learn.progress import Progress, Standing
+from underload.learn.progress import DrillStanding, Progress, Standing
 from underload.report import palette, words
 from underload.report.html.fragment import escape
 
@@ -32,12 +32,22 @@ def text(progress: Progress) -> str:
         for s in progress.standings
     ]
     lines += ["", f"{progress.tally} (* core)"]
+    if progress.drills:
+        lines += ["", *map(_drill_line, progress.drills), ""]
     if (following := progress.next) and following.events:
-        lines.append(f"Next: underload check {shlex.quote(following.events[-1].folder)}")
+        cause = " --cause NAME" * (isinstance(following, DrillStanding) and not following.named)
+        lines.append(f"Next: underload check {shlex.quote(following.events[-1].folder)}{cause}")
     elif following:
         lines.append(f"Next: underload start {following.name} {following.name}")
+    else:
+        lines.append(f"Next: underload drill incident-{len(progress.drills) + 1}")
     lines += [f"Left out, as damaged or from a newer release: {f}" for f in progress.unreadable]
     return words.clean("\n".join(lines))
+
+
+def _drill_line(drill: DrillStanding) -> str:
+    facts = filter(None, (drill.diagnosis, drill.repair, drill.effort))
+    return f"{MARKS[drill.state]}   {drill.name:<11} {'; '.join(facts)}"
 
 
 def page(progress: Progress) -> str:
@@ -58,10 +68,26 @@ def page(progress: Progress) -> str:
 <p>{progress.tally}{following}</p>
 <table><thead><tr><th>Exercise</th><th>State</th><th>What it took</th></tr></thead>
 <tbody>{rows}</tbody></table>
-{"".join(_evidence(each) for each in progress.standings if each.checks)}
+{_drills(progress.drills)}
+{"".join(_evidence(each) for each in (*progress.standings, *progress.drills) if each.checks)}
 <p><small>Made on {datetime.now(UTC):%Y-%m-%d} from the learner's own records.</small></p>
 </html>
 """
+
+
+def _drills(drills: list[DrillStanding]) -> str:
+    """It holds only the learner's own guesses, so it spoils no drill that is still open."""
+    if not drills:
+        return ""
+    rows = "".join(
+        f"<tr><td><b>{escape(d.name)}</b></td><td>{d.repair}</td><td>{d.diagnosis}<br>"
+        f"<small>{escape(', then '.join(d.guesses))}</small></td><td>{d.effort}</td></tr>\n"
+        for d in drills
+    )
+    return (
+        "<h2>Drills</h2>\n<table><thead><tr><th>Drill</th><th>Fault</th><th>Cause</th>"
+        f"<th>What it took</th></tr></thead>\n<tbody>{rows}</tbody></table>"
+    )
 
 
 def _evidence(standing: Standing) -> str:

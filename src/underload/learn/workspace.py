@@ -29,7 +29,7 @@ Edit {editable}. Then, in this folder:
     underload check .   # run it under load, and see what holds
     underload up .      # keep it under load while you look inside
     underload hint .    # three hints in turn, then the solution
-"""
+{more_commands}"""
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Workspace:
             title=assignment.title,
             goal=textwrap.fill(assignment.exercise.goal, 80),
             editable=" or ".join(files),
+            more_commands=assignment.more_commands,
         )
         # Last, so that a folder with a marker is a whole workspace.
         files[str(MARKER)] = json.dumps({"format": FORMAT, "exercise": assignment.name}) + "\n"
