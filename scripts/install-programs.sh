@@ -4,10 +4,12 @@
 set -eu
 
 missing=$(.venv/bin/python -m underload.stack.programs postgres pgbouncer nginx)
-# One lab reads the listen queue with ss, which only Linux has.
-if command -v apt-get >/dev/null && ! command -v ss >/dev/null; then
-    missing="$missing
-iproute2"
+# One lab, and the on-call page's checks, use these. A slim Debian lacks them.
+if command -v apt-get >/dev/null; then
+    for tool in ss:iproute2 ps:procps curl:curl; do
+        command -v "${tool%:*}" >/dev/null || missing="$missing
+${tool#*:}"
+    done
 fi
 [ -n "$missing" ] || exit 0
 
@@ -34,7 +36,7 @@ with_apt() {
     # Nor should they start at the next boot.
     if [ -d /run/systemd/system ]; then
         for name in $names; do
-            [ "$name" = iproute2 ] || $sudo systemctl disable "$name"
+            case $name in postgresql | pgbouncer | nginx) $sudo systemctl disable "$name" ;; esac
         done
     fi
 }
