@@ -102,7 +102,9 @@ def _is_logarithmic(xs: Sequence[float]) -> bool:
 
 
 def _knee_as_drawn(curve: Curve) -> float | None:
-    """On a linear scale, the knee of a curve that is drawn on a log scale would follow noise."""
+    """A log scale places a knee better, but it also bends a straight line, which has none."""
+    if knee(curve.xs, curve.ys) is None:
+        return None
     places = [math.log(x) for x in curve.xs] if _is_logarithmic(curve.xs) else curve.xs
     bend = knee(places, curve.ys)
     return None if bend is None else curve.xs[places.index(bend)]

@@ -31,11 +31,14 @@ def checks(record: Record) -> Fragment:
         text.append(f"{mark} {check.claim}  {evidence}")
     facts = " · ".join(words.conditions(record) + words.versions(record))
     small_print = [*words.cautions(record), facts]
+    listing = f'<div role="list">{items}</div>' if items else ""
+    if record.verdict == "holds":
+        listing = f"<details><summary>Show them, with the evidence</summary>{listing}</details>"
     html = (
         f'<div class="ul-checks" style="--c:{palette.OUTCOME_COLOURS[record.verdict]}">'
         f'<div><b>Verdict: <span class="ul-ink">{record.verdict}</span></b>, '
         f"{words.verdict(record)}.</div>"
-        + (f'<div role="list">{items}</div>' if items else "")
+        + listing
         + "".join(f'<div class="ul-aside">{escape(line)}</div>' for line in small_print)
         + "</div>"
     )
