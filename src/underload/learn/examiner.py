@@ -85,7 +85,10 @@ def _check(leader: Conductor, assignment: Assignment) -> list[Check]:
         with ExitStack() as watching:
             for guard in guards:
                 watching.enter_context(guard.watch(trial))
-            measured = await measure(trial, script_of(assignment.entry, planned))
+            try:
+                measured = await measure(trial, script_of(assignment.entry, planned))
+            except UnderloadError as error:  # the script waited for work that never began
+                return [finding("The application does its work", False, str(error))]
         leader.tell_measured(planned, measured)
         if trial.stuck:
             return [finding("The application keeps answering", False, trial.stuck)]

@@ -71,7 +71,7 @@ def _judge(assignment: Assignment, record: Record) -> list[Check]:
     exercise, yours = assignment.exercise, record[YOURS]
     loaded = [flow.route.name for flow in flows(assignment.entry.lab, yours.settings)]
     routes = dict.fromkeys([*loaded, *yours.routes, *exercise.served])
-    served = [_served(route, exercise.served.get(route, 1)) for route in routes]
+    served = [_served(name, share) for name in routes if (share := exercise.served.get(name, 1))]
     checks = [check(each, record) for each in (*exercise.targets, *served)]
     if wrong := yours.errors["wrong_body"]:  # however much an exercise allows to be refused
         checks.append(finding("No answer is wrong", False, f"{wrong:,} had the wrong body"))
