@@ -34,5 +34,6 @@ EXERCISE = Exercise(
         AsksProvider("refund", "refund-{n}", passes_on=False),
         SlowQuery("delivery", 0.2),
     ],
+    script="wave",
     silence_s=4,
 )
