@@ -4,20 +4,24 @@ import json
 import time
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from underload.observe.split import CONNECTION, LOOP, BusyLoop, Mark, split
-from underload.probe.recorder import INTERVAL_NS, SUFFIX, Line
-from underload.probe.trace import ANSWERED
+from underload.probe.journal_file import SUFFIX
+from underload.probe.recorder import INTERVAL_NS, Line
+from underload.probe.trace import ANSWERED, ARRIVED
+from underload.record import Request
 from underload.steps import STEPS
 
 PATIENCE_S = 0.5  # for a worker's next line
 SATURATED = 0.5  # the share of a load spent in stalls, from which they can hide another fault
 
 _WORST_OF_WORKERS = ("loop_lag_ms", "oldest_checkout_s")  # the other gauges add up
+
+Group = Literal["gauges", "holders"]
 
 
 class _Worker:
@@ -47,19 +51,23 @@ class _Worker:
             marks.sort(key=itemgetter(0))  # a turn on the loop is noted only when it ends
 
     def stalled_share(self) -> float:
-        """The part of the time from its first traced request to its last that was stalls."""
-        if not self.marks:
+        """The part of the time from its first request with an id to its last that was stalls."""
+        named = (serial for line in self.lines for serial, name in line["requests"] if name)
+        traced = [self.marks[serial] for serial in named if serial in self.marks]
+        if not traced:
             return 0
-        start = min(marks[0][0] for marks in self.marks.values())
-        end = max(m[-1][0] if _answered(m) else self.last_at for m in self.marks.values())
+        start = min(marks[0][0] for marks in traced)
+        end = max(marks[-1][0] if _answered(marks) else self.last_at for marks in traced)
         return self.loop.stalled(start, end) / (end - start) if end > start else 0
 
-    def gauges_at(self, tick: int) -> dict[str, float]:
+    def gauges_at(self, tick: int, group: Group) -> dict[str, float]:
         """The sample for one tenth of a second on the clock. Empty outside the worker's life."""
         start, end = tick * INTERVAL_NS, (tick + 1) * INTERVAL_NS
         if end <= self.first_at or self.last_at < start:
             return {}
         first, beyond = (bisect_left(self.lines, at, key=itemgetter("at")) for at in (start, end))
+        if group == "holders":
+            return self.lines[first if first < beyond else first - 1][group]
         if first < beyond:
             lag = max(line["gauges"]["loop_lag_ms"] for line in self.lines[first:beyond])
             return {**self.lines[first]["gauges"], "loop_lag_ms": lag}
@@ -88,7 +96,7 @@ class Journal:
             for number, worker in enumerate(self._workers)
             for line in worker.lines
             for serial, request_id in line["requests"]
-            if serial in worker.marks
+            if request_id and serial in worker.marks
         )
         # Where a proxy tried again, the last attempt is the one that the client heard from.
         self._visits = {request_id: visit for visit, request_id in sorted(visits)}
@@ -111,17 +119,41 @@ class Journal:
         spent = self._followed(visit, start, end) if visit else self._never_arrived(start, end)
         return tuple([ns / 1e6 for ns in spent]) if spent else None
 
-    def gauges(self, start: float, end: float) -> dict[str, list[tuple[float, float]]]:
+    def gauges(self, start: float, end: float, group: Group = "gauges") -> dict[str, list[tuple[float, float]]]:
         """Each gauge over all workers, every 100 ms, as (seconds since `start`, value)."""
         series: dict[str, list[tuple[float, float]]] = defaultdict(list)
         first_tick = round(_ns(start) / INTERVAL_NS)
         for step in range(_ns(end - start) // INTERVAL_NS + 1):
-            samples = [found for w in self._workers if (found := w.gauges_at(first_tick + step))]
+            samples = [found for w in self._workers if (found := w.gauges_at(first_tick + step, group))]
             for name in samples[0] if samples else ():
                 values = [sample[name] for sample in samples]
                 value = max(values) if name in _WORST_OF_WORKERS else sum(values)
                 series[name].append((step * INTERVAL_NS / 1e9, round(value, 3)))
         return dict(series)
+
+    def stays(self, start: float, end: float) -> Iterator[Request]:
+        """Whatever arrived in this time, as the server saw it: from arrival to answer."""
+        first, last = _ns(start), _ns(end)
+        for number, worker in enumerate(self._workers):
+            statuses = dict(pair for line in worker.lines for pair in line["statuses"])
+            for serial, marks in worker.marks.items():
+                arrived = next((at for at, what in marks if what == ARRIVED), None)
+                if arrived is None or not first <= arrived < last:
+                    continue
+                answered = next((at for at, what in marks if what == ANSWERED), None)
+                status = statuses.get(serial)
+                cause = status and f"http_{status}"
+                if serial in worker.errors:
+                    cause = worker.errors[serial][0]
+                if answered is None or answered > last:
+                    answered, cause = last, "unfinished"
+                spent = split(marks, worker.loop, arrived, answered)
+                steps_ms = tuple(round(ns / 1e6, 3) for ns in spent)
+                sent_s, ms = round((arrived - first) / 1e9, 4), round((answered - arrived) / 1e6, 3)
+                yield Request("all", sent_s, ms, cause or None, status, number, steps_ms)
+
+    def error_texts(self) -> Iterator[str]:
+        return (text for worker in self._workers for _, text in worker.errors.values())
 
     def _followed(self, visit: _Visit, sent: int, ended: int) -> list[int] | None:
         worker = self._workers[visit.worker]

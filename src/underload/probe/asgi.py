@@ -8,8 +8,9 @@ from typing import Any
 
 from underload.probe import hooks
 from underload.probe.failure import describe
-from underload.probe.recorder import Recorder
-from underload.probe.trace import RESPONDING, SENDING, UNTRACED, current
+from underload.probe.journal_file import JournalFile
+from underload.probe.recorder import Line, Recorder
+from underload.probe.trace import RESPONDING, SENDING, Trace, current
 
 Scope = MutableMapping[str, Any]
 Message = MutableMapping[str, Any]
@@ -18,18 +19,39 @@ Send = Callable[[Message], Awaitable[None]]
 Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 _BODIES = ("http.response.body", "http.response.pathsend")
+_LONGEST_ID = 64
 
 
 class Probe:
-    """Wrap a whole application. Each worker that serves it keeps a file in `journal`.
+    """Wrap an application, or add this to it as middleware.
 
-    Every request counts in the gauges. Those with an `x-request-id` header are also traced.
+    Each worker keeps up to `keep_mb` of its recent past in the folder `journal`, which
+    `underload load` and `underload diagnose` read. `prometheus` also updates metrics in
+    prometheus-client's default registry.
     """
 
-    def __init__(self, app: Application, journal: Path) -> None:
+    def __init__(
+        self,
+        app: Application,
+        journal: str | Path | None = None,
+        *,
+        prometheus: bool = False,
+        keep_mb: float = 32,
+    ) -> None:
+        if not (journal or prometheus):
+            raise ValueError("The probe needs a journal folder, prometheus=True, or both.")
+        if not keep_mb > 0:
+            raise ValueError(f"keep_mb must be above 0, not {keep_mb}.")
         self.app = app
-        self._folder = Path(journal).absolute()
-        self._folder.mkdir(parents=True, exist_ok=True)
+        self._folder = Path(journal).absolute() if journal else None
+        if self._folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
+        self._most_bytes = keep_mb * 1e6
+        self._export: Callable[[Line], None] | None = None
+        if prometheus:
+            from underload.probe.prometheus import export
+
+            self._export = export
         self._recorder: Recorder | None = None
         self._modules_seen = 0
         self._hook_new_libraries()
@@ -38,18 +60,20 @@ class Probe:
         # Started by the first call: threads do not survive a fork, and Daphne has no lifespan.
         recorder = self._recorder
         if recorder is None or recorder.closed or recorder.loop is not get_running_loop():
-            recorder = self._recorder = Recorder(self._folder)
+            file = JournalFile(self._folder, self._most_bytes) if self._folder else None
+            recorder = self._recorder = Recorder(file, self._export)
         self._hook_new_libraries()
         if scope["type"] == "lifespan":
             return await self._lifespan(recorder, scope, receive, send)
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
+            return await self._websocket(scope, receive, send)
 
-        trace = UNTRACED
+        request_id = ""
         for name, value in scope["headers"]:
             if name == b"x-request-id":
-                trace = recorder.begin(value.decode("latin-1"))
+                request_id = value[:_LONGEST_ID].decode("latin-1")
                 break
+        trace = recorder.begin(request_id, scope)
         # Never reset: the task ends with the request, and its last turn is credited after that.
         current.set(trace)
         status = 0
@@ -74,16 +98,23 @@ class Probe:
 
         recorder.in_flight += 1
         try:
-            await self.app(scope, receive, send if trace is UNTRACED else watched_send)
+            await self.app(scope, receive, watched_send)
         except Exception as error:
-            if trace is not UNTRACED:
-                trace.error = describe(error)
+            trace.error = describe(error)
             raise
         finally:
             recorder.in_flight -= 1
-            trace.close()
-            if trace.error and not succeeded:
-                recorder.failed(trace, *trace.error)
+            trace.end()
+            if not succeeded:
+                recorder.failed(trace, status)
+
+    async def _websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        trace = Trace.unmarked(scope)
+        current.set(trace)
+        try:
+            await self.app(scope, receive, send)
+        finally:
+            trace.end()
 
     async def _lifespan(
         self, recorder: Recorder, scope: Scope, receive: Receive, send: Send

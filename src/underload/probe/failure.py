@@ -12,6 +12,8 @@ _SECTIONS_WITH_VALUES = re.compile(
     r"\n(?:DETAIL:|CONTEXT:|QUERY:|LINE \d+:|\[SQL:|\[parameters:).*?(?=\nHINT:|\Z)", re.DOTALL
 )
 _REJECTED_ARGUMENT = re.compile(r"(invalid input for query argument \$\d+).*", re.DOTALL)
+_URL_USER = re.compile(r"(?<=://)[^/\s]*@")
+_URL_QUERY = re.compile(r"""(?<=[\w/])\?[^\s'"]+""")
 _QUOTED = re.compile(r'".*"', re.DOTALL)
 
 
@@ -78,4 +80,5 @@ def _message(error: BaseException) -> str:
     message = _REJECTED_ARGUMENT.sub(r"\1", _SECTIONS_WITH_VALUES.sub("", message))
     if str(getattr(error, "sqlstate", "")).startswith("22"):  # data exceptions quote the value
         message = _QUOTED.sub('"..."', message)
+    message = _URL_QUERY.sub("?...", _URL_USER.sub("...@", message))
     return message.strip()[:_LONGEST_TEXT]

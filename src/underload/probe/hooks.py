@@ -32,25 +32,25 @@ def _database_span(span: int, original: Function) -> Function:
 
     async def awaited(*args: Any, **kwargs: Any) -> Any:
         trace = current.get()
-        trace.mark(span)
+        trace.enter(span)
         try:
             return await original(*args, **kwargs)
         except Exception as error:
             trace.saw(error)
             raise
         finally:
-            trace.mark(-span)
+            trace.leave(span)
 
     def called(*args: Any, **kwargs: Any) -> Any:
         trace = current.get()
-        trace.mark(span)
+        trace.enter(span)
         try:
             return original(*args, **kwargs)
         except Exception as error:
             trace.saw(error)
             raise
         finally:
-            trace.mark(-span)
+            trace.leave(span)
 
     return awaited if iscoroutinefunction(original) else called
 
@@ -73,17 +73,18 @@ def _handler(original: Function) -> Function:
 
 def _asyncpg_acquire(original: Function) -> Function:
     async def acquire(pool: Any, timeout: float | None) -> Any:
-        pools.waiters.append(None)
+        trace, slot = current.get(), None
+        since = pools.begin_wait(trace)
         try:
             proxy = await original(pool, timeout)
+            if proxy._con is not None:  # a connection that has just died is back in the pool
+                slot = proxy._holder
         except TimeoutError as error:
             if timeout is not None:  # otherwise it was the connect that timed out
                 flag_pool_timeout(error)
             raise
         finally:
-            pools.waiters.pop()
-        if proxy._con is not None:  # a connection that has just died is back in the pool
-            pools.taken(proxy._holder)
+            pools.end_wait(trace, since, slot)
         return proxy
 
     return _database_span(CHECKOUT, acquire)
@@ -91,12 +92,13 @@ def _asyncpg_acquire(original: Function) -> Function:
 
 def _sqlalchemy_checkout(original: Function) -> Function:
     def checkout(cls: type, pool: Any) -> Any:
-        pools.waiters.append(None)
+        trace, slot = current.get(), None
+        since = pools.begin_wait(trace)
         try:
             fairy = original(cls, pool)
+            slot = fairy._connection_record
         finally:
-            pools.waiters.pop()
-        pools.taken(fairy._connection_record)
+            pools.end_wait(trace, since, slot)
         return fairy
 
     return _database_span(CHECKOUT, checkout)

@@ -10,18 +10,18 @@ import json
 import os
 import sys
 import threading
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import count
-from pathlib import Path
-from time import monotonic_ns, sleep
+from time import monotonic_ns, process_time_ns, sleep
 from typing import Any, TypedDict, TypeVar
 
 from underload.probe import pools
+from underload.probe.journal_file import JournalFile
 from underload.probe.loop import watch
 from underload.probe.trace import ARRIVED, Trace
 
 INTERVAL_NS = 100_000_000
-SUFFIX = ".jsonl"
 
 T = TypeVar("T")
 
@@ -30,26 +30,27 @@ class Line(TypedDict):
     at: int
     last: bool  # the worker is shutting down in good order
     exact: bool  # False where a heartbeat stands in for the selector
+    cpu_ns: int  # the process's CPU time so far
     gauges: dict[str, float]
+    holders: dict[str, float]
+    oldest: pools.Oldest | None
+    routes: dict[str, list[int]]  # pools.Totals since the line before
     busy: list[int]  # flat pairs: start, end
     busy_since: int | None
-    requests: list[tuple[int, str]]  # serial, request id
+    requests: list[tuple[int, str]]  # serial, request id or ""
     marks: list[int]  # flat triples: serial, time, mark
     errors: list[tuple[int, str, str]]  # serial, cause, text
+    statuses: list[tuple[int, int]]  # serial, status; only from 500 up
 
 
 class Recorder:
     """Create it in the worker's own process, inside a task of the loop that it is to watch."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, file: JournalFile | None, export: Callable[[Line], None] | None) -> None:
         self.loop = asyncio.get_running_loop()
         self.in_flight = 0
-        # Process ids repeat across containers.
-        path = folder / f"{os.urandom(8).hex()}{SUFFIX}"
-        # Opened once, so that the journal goes on when the worker runs out of descriptors.
-        self._descriptor = -1
-        with suppress(OSError):  # a full disk or a lost folder costs the journal, never the service
-            self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        self._file = file
+        self._export = export
         self._pid = os.getpid()
         self._watch = watch(self.loop)
         self._limiter = _thread_limiter()
@@ -57,20 +58,24 @@ class Recorder:
         self._requests: list[tuple[int, str]] = []
         self._marks: list[int] = []
         self._errors: list[tuple[int, str, str]] = []
+        self._statuses: list[tuple[int, int]] = []
         self._writing = threading.Lock()
         self.closed = False
         self._write()
         threading.Thread(target=self._keep_writing, name="underload-probe", daemon=True).start()
         atexit.register(self.close)
 
-    def begin(self, request_id: str) -> Trace:
-        trace = Trace(next(self._serials), self._marks)
+    def begin(self, request_id: str, scope: Mapping[str, Any]) -> Trace:
+        trace = Trace(next(self._serials), self._marks, scope)
         self._requests.append((trace.serial, request_id))
         trace.mark(ARRIVED)
         return trace
 
-    def failed(self, trace: Trace, cause: str, text: str) -> None:
-        self._errors.append((trace.serial, cause, text))
+    def failed(self, trace: Trace, status: int) -> None:
+        if trace.error:
+            self._errors.append((trace.serial, *trace.error))
+        if status >= 500:
+            self._statuses.append((trace.serial, status))
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -88,14 +93,16 @@ class Recorder:
             if self.closed:
                 return
             self.closed = last
-            text = json.dumps(self._take_line(last), separators=(",", ":"))
+            line = self._take_line(last)
             if last:
                 self._watch.stop()
-            with suppress(OSError):
-                os.write(self._descriptor, text.encode() + b"\n")
-            if last:
-                with suppress(OSError):
-                    os.close(self._descriptor)
+            if self._export:
+                with suppress(OSError):  # with several workers, Prometheus writes files too
+                    self._export(line)
+            if self._file:
+                self._file.append(json.dumps(line, separators=(",", ":")).encode() + b"\n")
+                if last:
+                    self._file.close()
 
     def _take_line(self, last: bool) -> Line:
         now = monotonic_ns()
@@ -104,6 +111,7 @@ class Recorder:
             at=now,
             last=last,
             exact=self._watch.exact,
+            cpu_ns=process_time_ns(),
             gauges={
                 "loop_lag_ms": self._watch.take_lag_ms(now),
                 "in_flight": self.in_flight,
@@ -111,9 +119,13 @@ class Recorder:
                 "threads_waiting": threads.tasks_waiting if threads else 0,
                 **pools.gauges(),
             },
+            holders=pools.holders(),
+            oldest=pools.oldest(),
+            routes=pools.take_totals(),
             busy=_take(self._watch.busy),
             busy_since=self._watch.busy_since(now),
             errors=_take(self._errors),
+            statuses=_take(self._statuses),
             marks=_take(self._marks),
             requests=_take(self._requests),  # last, so that no mark comes before its request
         )

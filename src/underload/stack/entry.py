@@ -4,6 +4,7 @@ They are attached here so that the code that learners read and copy never mentio
 """
 
 import asyncio
+import math
 import os
 from contextlib import ExitStack, suppress
 from importlib import import_module
@@ -17,7 +18,7 @@ STARTED = Path(os.environ["UNDERLOAD_STARTED"])
 
 served: ASGIApp = import_module(os.environ["UNDERLOAD_MODULE"]).app
 if journal := os.environ.get("UNDERLOAD_JOURNAL"):
-    served = Probe(served, journal=Path(journal))
+    served = Probe(served, journal=Path(journal), keep_mb=math.inf)
 
 
 async def app(scope: Scope, receive: Receive, send: Send) -> None:
