@@ -1,4 +1,4 @@
-"""The probe's cost: a uvicorn worker's CPU time a request, with the probe and without.
+"""The probe's cost: a uvicorn worker's CPU time a request, beside a usual instrumentation's.
 
     python benchmarks/probe_cost.py postgresql://user:password@127.0.0.1/database
 
@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -21,12 +21,14 @@ from typing import Any
 import aiohttp
 import asyncpg
 from fastapi import FastAPI
+from prometheus_fastapi_instrumentator import Instrumentator
 
 from underload.probe import Probe
 
 CLIENTS = 10
 REQUESTS = 1000  # a round
-ROUNDS = 7
+ROUNDS = 9
+KINDS = ("plain", "probe", "instrumentator")
 
 
 def create_app() -> Any:
@@ -51,12 +53,15 @@ def create_app() -> Any:
     async def cpu() -> float:
         return time.process_time()  # of all threads, so the journal's writer counts
 
-    journal = os.environ["BENCHMARK_JOURNAL"]
-    return Probe(api, journal=Path(journal)) if journal else api
+    if os.environ["BENCHMARK_KIND"] == "probe":
+        api.add_middleware(Probe, journal=os.environ["BENCHMARK_JOURNAL"], prometheus=True)
+    elif os.environ["BENCHMARK_KIND"] == "instrumentator":
+        Instrumentator().instrument(api)
+    return api
 
 
 @contextmanager
-def serve(database: str, journal: str) -> Iterator[str]:
+def serve(kind: str, database: str, journal: str) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         # uvicorn takes an inherited socket for a unix one, and would leave Nagle's delay on.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -65,7 +70,12 @@ def serve(database: str, journal: str) -> Iterator[str]:
         process = subprocess.Popen(
             [sys.executable, "-m", "uvicorn", "probe_cost:create_app", *options.split()],
             cwd=Path(__file__).parent,
-            env={**os.environ, "BENCHMARK_DATABASE": database, "BENCHMARK_JOURNAL": journal},
+            env={
+                **os.environ,
+                "BENCHMARK_DATABASE": database,
+                "BENCHMARK_JOURNAL": journal,
+                "BENCHMARK_KIND": kind,
+            },
             pass_fds=[listener.fileno()],
         )
     try:
@@ -94,20 +104,18 @@ async def cpu_us_per_request(server: str, route: str) -> float:
 
 
 def main(database: str = "") -> None:
-    with (
-        tempfile.TemporaryDirectory() as journal,
-        serve(database, "") as plain,
-        serve(database, journal) as probed,
-    ):
+    with tempfile.TemporaryDirectory() as journal, ExitStack() as stack:
+        servers = [stack.enter_context(serve(kind, database, journal)) for kind in KINDS]
         print(f"CPU µs a request, median of {ROUNDS} alternating rounds of {REQUESTS}")
-        print(f"{'route':10}{'plain':>8}{'probed':>8}{'cost':>8}")
+        print(f"{'route':10}{'plain':>8}{'+ probe':>10}{'+ instrumentator':>18}{'ratio':>8}")
         for route in ("/trivial", "/query") if database else ("/trivial",):
             rounds = [
-                [asyncio.run(cpu_us_per_request(server, route)) for server in (plain, probed)]
+                [asyncio.run(cpu_us_per_request(server, route)) for server in servers]
                 for _ in range(ROUNDS)
             ]
-            without, with_probe = map(median, zip(*rounds, strict=True))
-            print(f"{route:10}{without:8.0f}{with_probe:8.0f}{with_probe - without:8.0f}")
+            plain, probed, usual = map(median, zip(*rounds, strict=True))
+            ours, theirs = probed - plain, usual - plain
+            print(f"{route:10}{plain:8.0f}{ours:10.0f}{theirs:18.0f}{ours / theirs:8.2f}")
 
 
 if __name__ == "__main__":

@@ -79,6 +79,8 @@ def serve(tmp_path_factory):
     def serve(module, command=UVICORN, **environment):
         folder = tmp_path_factory.mktemp("journal")
         with socket.create_server(("127.0.0.1", 0)) as listener:
+            # uvicorn takes an inherited socket for a unix one, and would leave Nagle's delay on.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             fd, port = listener.fileno(), listener.getsockname()[1]
             process = subprocess.Popen(
                 [sys.executable, "-m", *command.format(app=f"{module}:app", fd=fd).split()],

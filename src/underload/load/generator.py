@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import aiohttp
 
 from underload.load.flow import Flow, Route
+from underload.record.traffic import percentile
 
 HEARTBEAT_S = 0.01
 TEXT_LIMIT = 300
@@ -48,12 +49,18 @@ async def _never_retry(
 
 
 class Generator:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, id_prefix: str = "") -> None:
         self.url = url
         self.attempts: list[Attempt] = []
         self.lags_s: list[float] = []  # how late its own timers fired
-        self._ids = map(str, itertools.count())
+        self.bodies: dict[str, bytes] | None = None  # if given a dict: each answer, by attempt
+        self._ids = (f"{id_prefix}{number}" for number in itertools.count())
         self._numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
+
+    @property
+    def lag_ms(self) -> float:
+        """How late it ran, at p99."""
+        return round(percentile(self.lags_s or [0], 99) * 1000, 2)
 
     @asynccontextmanager
     async def session(self, keepalive: bool = True) -> AsyncIterator[aiohttp.ClientSession]:
@@ -116,6 +123,8 @@ class Generator:
         else:
             attempt.ended = time.monotonic()
             _judge_answer(attempt, route, content)
+            if self.bodies is not None:
+                self.bodies[attempt.id] = content
         finally:
             attempt.ended = attempt.ended or time.monotonic()
         return attempt
@@ -123,10 +132,10 @@ class Generator:
     async def _exchange(
         self, session: aiohttp.ClientSession, route: Route, attempt: Attempt
     ) -> bytes:
-        headers = {"x-request-id": attempt.id}
+        headers = {**route.headers, "x-request-id": attempt.id}
         body = None
         if route.body:
-            headers["content-type"] = "application/json"
+            headers.setdefault("content-type", "application/json")
             body = route.body(attempt.n)
             body = body if isinstance(body, bytes) else json.dumps(body).encode()
         url = self.url + route.path.format(n=attempt.n)

@@ -14,14 +14,30 @@ Samples = list[tuple[float, dict[str, float]]]
 
 INTERVAL_S = 0.1
 
-SERVER_CONNECTIONS = """
+# Without pg_read_all_stats, another role's row shows little more than its user and database.
+CLIENT = """(backend_type = 'client backend'
+  OR backend_type IS NULL AND usesysid IS NOT NULL AND datid IS NOT NULL)"""
+
+SERVER_CONNECTIONS = f"""
 SELECT count(*) AS server_connections,
        count(*) FILTER (WHERE state = 'active') AS server_active,
        count(*) FILTER (WHERE state = 'idle') AS server_idle,
        count(*) FILTER (WHERE state LIKE 'idle in transaction%') AS server_idle_in_transaction,
        count(*) FILTER (WHERE wait_event_type = 'Lock') AS server_waiting_on_lock
 FROM pg_stat_activity
-WHERE backend_type = 'client backend' AND datname = 'shop'
+WHERE {CLIENT} AND datname = %s
+  AND pid <> pg_backend_pid() AND application_name <> 'grader'
+"""
+
+SERVER_SLOTS = f"""
+SELECT current_setting('max_connections')::int
+         - current_setting('superuser_reserved_connections')::int
+         - coalesce(current_setting('reserved_connections', true)::int, 0)
+         - count(*) AS server_slots_free,
+       count(*) FILTER (WHERE datname = current_database() AND backend_type IS NULL)
+         AS server_hidden
+FROM pg_stat_activity
+WHERE {CLIENT}
 """
 
 
@@ -38,8 +54,14 @@ def query(url: str, statement: str) -> list[dict[str, Any]]:
         return cursor.fetchall() if cursor.description else []
 
 
-def read_postgres(connection: Connection) -> dict[str, float]:
-    return connection.execute(SERVER_CONNECTIONS).fetchall()[0]
+def read_postgres(connection: Connection, name: str = "shop") -> dict[str, float]:
+    return connection.execute(SERVER_CONNECTIONS, [name]).fetchall()[0]
+
+
+def read_own_database(connection: Connection) -> dict[str, float]:
+    """The database that was connected to, and the room left on its server."""
+    slots = connection.execute(SERVER_SLOTS).fetchall()[0]
+    return read_postgres(connection, connection.info.dbname) | slots
 
 
 def read_pgbouncer(console: Connection) -> dict[str, float]:

@@ -119,12 +119,16 @@ class Journal:
         spent = self._followed(visit, start, end) if visit else self._never_arrived(start, end)
         return tuple([ns / 1e6 for ns in spent]) if spent else None
 
-    def gauges(self, start: float, end: float, group: Group = "gauges") -> dict[str, list[tuple[float, float]]]:
+    def gauges(
+        self, start: float, end: float, group: Group = "gauges"
+    ) -> dict[str, list[tuple[float, float]]]:
         """Each gauge over all workers, every 100 ms, as (seconds since `start`, value)."""
         series: dict[str, list[tuple[float, float]]] = defaultdict(list)
         first_tick = round(_ns(start) / INTERVAL_NS)
         for step in range(_ns(end - start) // INTERVAL_NS + 1):
-            samples = [found for w in self._workers if (found := w.gauges_at(first_tick + step, group))]
+            samples = [
+                found for w in self._workers if (found := w.gauges_at(first_tick + step, group))
+            ]
             for name in samples[0] if samples else ():
                 values = [sample[name] for sample in samples]
                 value = max(values) if name in _WORST_OF_WORKERS else sum(values)
@@ -209,6 +213,22 @@ def collect(folder: Path) -> Journal:
             break
         time.sleep(0.01 if awaited else 0)
     return Journal([file.lines for file in files], asked)
+
+
+class Tail:
+    """The journals' recent past, for a view that is redrawn while they grow."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._files: dict[Path, _File] = {}
+
+    def since(self, moment: float) -> Journal:
+        """What came before `moment` is forgotten for good."""
+        for path in self._folder.glob(f"*{SUFFIX}"):
+            file = self._files.setdefault(path, _File(path))
+            file.read_on()
+            del file.lines[: max(bisect_left(file.lines, _ns(moment), key=itemgetter("at")) - 1, 0)]
+        return Journal([file.lines for file in self._files.values()])
 
 
 class _File:

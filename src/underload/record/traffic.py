@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -130,3 +130,20 @@ class Traffic(BaseModel):
         """The requests that failed in this way, or with None those that succeeded."""
         requests = [request for request in self.requests if request.cause == cause]
         return Traffic.model_construct(requests=requests, window_s=self.window_s)
+
+    def figures(self) -> dict[str, Any]:
+        """The headline numbers, fit for JSON."""
+        steps = self.steps_ms
+        return {
+            "sent": self.sent,
+            "ok": self.ok,
+            "errors": dict(self.errors.most_common()),
+            "p50_ms": _rounded(self.p50_ms),
+            "p99_ms": _rounded(self.p99_ms),
+            "goodput": _rounded(self.goodput),
+            "steps_ms": steps and {step: _rounded(ms) for step, ms in steps.items()},
+        }
+
+
+def _rounded(value: float) -> float | None:
+    return None if math.isnan(value) else round(value, 2)

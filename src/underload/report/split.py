@@ -10,7 +10,7 @@ from underload.steps import Step
 # Failures deserve a word once they pull the mean below this part of the right answers' mean.
 QUICK_FAILURES = 0.9
 
-_PLACES: dict[Step, str] = {
+PLACES: dict[Step, str] = {
     "connection": "getting connected",
     "loop": "waiting for the event loop",
     "routing": "in routing",
@@ -83,7 +83,7 @@ def _spent(split: Split) -> str:
     if not split.dominated:
         return f"{words.duration(split.total_ms)} is spread over several steps"
     part = words.share(split.ms[split.largest] / split.total_ms)
-    return f"{part} of the time is spent {_PLACES[split.largest]}"
+    return f"{part} of the time is spent {PLACES[split.largest]}"
 
 
 def measure(route: str | None) -> str:

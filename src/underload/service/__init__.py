@@ -1,0 +1,1 @@
+"""Point the labs' instruments at a service that someone else started."""
