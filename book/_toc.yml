@@ -46,6 +46,10 @@ parts:
       - file: database/prepared-statements
       - file: database/slow-query
       - file: database/dead-connections
+  - caption: Your own service
+    chapters:
+      - file: your-service/index
+      - file: your-service/find-the-fault
   - caption: In production
     chapters:
       - file: production/reference-service

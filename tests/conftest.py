@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from underload.lab.run import run_or_reuse
 from underload.paths import LABS
 from underload.stack import compose, image
 from underload.stack.keeper import Keeper
@@ -34,6 +35,27 @@ def runtime(request):
     if request.param == "docker" and (reason := why_not_docker()):
         pytest.skip(f"Docker cannot be used: {reason}")
     return request.param
+
+
+@functools.cache
+def run_once(name, runtime):
+    try:
+        return run_or_reuse(name, runtime, say=print, progress=print)
+    except Exception as error:  # cached too, or the next test would be a retry
+        return error
+
+
+@pytest.fixture
+def record_of(runtime):
+    """A lab's record by its name. Each lab runs once in each runtime, whoever asks."""
+
+    def record_of(name):
+        outcome = run_once(name, runtime)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    return record_of
 
 
 @pytest.fixture(scope="session")

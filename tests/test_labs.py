@@ -1,6 +1,5 @@
 """Every lab, in both runtimes. Each runs once; the other tests judge that record again."""
 
-import functools
 import io
 import json
 
@@ -9,7 +8,6 @@ from rich.console import Console
 
 from underload.lab import catalog
 from underload.lab.judge import judge
-from underload.lab.run import run_or_reuse
 from underload.paths import LABS
 from underload.report import terminal
 from underload.report.notebook import Run
@@ -17,20 +15,9 @@ from underload.report.notebook import Run
 pytestmark = pytest.mark.parametrize("name", catalog.names())
 
 
-@functools.cache
-def run_once(name, runtime):
-    try:
-        return run_or_reuse(name, runtime, say=print, progress=print)
-    except Exception as error:  # cached too, or the next test would be a retry
-        return error
-
-
 @pytest.fixture
-def record(name, runtime):
-    outcome = run_once(name, runtime)
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+def record(name, record_of):
+    return record_of(name)
 
 
 def test_the_lab_holds(record, capsys):

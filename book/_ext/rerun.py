@@ -10,6 +10,7 @@ import os
 import re
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import yaml
 from sphinx.application import Sphinx
@@ -38,8 +39,10 @@ def engine_digest() -> str:
     return digest.hexdigest()
 
 
-def inputs_digest(page: str) -> str:
+def inputs_digest(page: str, folder: Path) -> str:
     inputs = [runtime(), engine_digest()]
+    beside = (path for path in sorted(folder.iterdir()) if path.suffix in (".py", ".toml"))
+    inputs += [path.read_text("utf-8") for path in beside]
     for name in sorted(set(NAMED_LAB.findall(page))):
         # Prose may name a lab that does not exist. A cell that does so fails by itself.
         with suppress(UnderloadError):
@@ -55,7 +58,7 @@ def stamp_kernelspec(app: Sphinx, docname: str, source: list[str]) -> None:
     metadata = yaml.safe_load(front_matter[1]) or {}
     if "kernelspec" not in metadata:
         return
-    metadata["kernelspec"]["inputs"] = inputs_digest(page)
+    metadata["kernelspec"]["inputs"] = inputs_digest(page, Path(app.srcdir, docname).parent)
     # As many lines as before, so that warnings give true line numbers.
     stamped = json.dumps(metadata, default=str) + "\n" * front_matter[1].count("\n")
     source[0] = f"---\n{stamped}\n---\n{page[front_matter.end() :]}"

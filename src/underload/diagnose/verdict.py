@@ -129,7 +129,7 @@ def _unseen(facts: Facts) -> Iterator[str]:
     if seen.timed_by == "server":
         yield "Anything before the application, and whether the clients waited for their answers."
     if facts.failing("http_502", "http_504") and not seen.signs:
-        yield "Why the proxy answered 502 or 504: its error log was not read, or says nothing known."
+        yield "Why the proxy answered 502 or 504: no known message was found in a log."
     if seen.steps_caveat:
         yield seen.steps_caveat
     if seen.disturbance:
