@@ -21,6 +21,7 @@ URL = os.environ["DATABASE_URL"]
 SMALL = {"pool_size": 4, "max_overflow": 0, "pool_timeout": 0.5}
 sync_engine = create_engine(URL.replace("://", "+psycopg://"), **SMALL)
 async_engine = create_async_engine(URL.replace("://", "+asyncpg://"), **SMALL)
+old_engine = create_engine(URL.replace("://", "+psycopg2://"), **SMALL)
 forgotten = []
 
 
@@ -98,6 +99,12 @@ async def x_ray():
 @app.get("/rota")
 async def rota():
     await app.state.pool.execute("select pg_sleep(0.05)")
+
+
+@app.get("/old-rota")
+def old_rota():
+    with old_engine.connect() as connection:
+        connection.execute(text("select pg_sleep(0.05)"))
 
 
 @app.get("/statistics")

@@ -50,6 +50,7 @@ def load(server, path, postgres=None, probe=True, duration=1, **pace):
         ("/wards/{n}/insurance", {"clients": 12}, "held-connection"),
         ("/x-ray", {"clients": 12}, "held-connection"),
         ("/rota", {"clients": 20}, "pool-too-small"),
+        ("/old-rota", {"clients": 20}, "pool-too-small"),
         ("/statistics", {"clients": 8}, "slow-query"),
         ("/book", {"clients": 10}, "lock-contention"),
         ("/referral", {"clients": 10}, "nested-acquire"),

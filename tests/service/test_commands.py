@@ -82,14 +82,14 @@ def no_network(monkeypatch):
 
 def test_the_request_is_sent_as_given(underload, server):
     url = server.url + '/200/{n}?filter={"a":1}'
-    options = ("-X", "put", "-H", "X-Tenant: a: b", "--body", '{"id": {n}}', "--json")
+    options = ("-X", "put", "-H", "Authorization: a: b", "--body", '{"id": {n}}', "--json")
     status, printed = underload("load", url, *BRIEFLY, *options)
     summary = json.loads(printed)
     assert (status, summary["sent"], summary["ok"], summary["errors"]) == (0, 4, 4, {})
     assert summary["p99_ms"] >= summary["p50_ms"] > 0
     method, path, headers, body = min(server.received, key=lambda each: each[1])
     assert (method, path, body) == ("PUT", "/200/1?filter=%7B%22a%22:1%7D", b'{"id": 1}')
-    assert (headers["x-tenant"], headers["content-type"]) == ("a: b", "application/json")
+    assert (headers["authorization"], headers["content-type"]) == ("a: b", "application/json")
 
 
 def test_redirects_are_not_followed_and_aborts_are_counted(underload, server):

@@ -9,7 +9,6 @@ import asyncio
 import json
 import os
 import queue
-import resource
 import runpy
 import sys
 import sysconfig
@@ -27,6 +26,7 @@ from underload.lab.catalog import Entry
 from underload.lab.measure import Script, measure
 from underload.lab.plan import Planned, containers, plan, variant_of
 from underload.lab.scene import Scene
+from underload.load.generator import allow_many_sockets
 from underload.observe import machine
 from underload.paths import LABS, PACKAGE
 from underload.record import Measurement
@@ -37,8 +37,6 @@ from underload.stack.service import clean_environment
 from underload.stack.settings import services
 from underload.stack.site import LOOPBACK, START_TIMEOUT_S, Site
 from underload.stack.stack import Stack
-
-OPEN_FILES = 16384
 
 Orders = queue.Queue[dict[str, Any]]
 
@@ -177,9 +175,7 @@ def main(work: Callable[[dict[str, Any], TextIO, Orders], None] = _run_lab) -> N
     environment = clean_environment()  # Docker adds the user's proxy settings to a container
     os.environ.clear()
     os.environ.update(environment)
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+    allow_many_sockets()
 
     orders = Orders()
     threading.Thread(target=_read_orders, args=(orders,), daemon=True).start()

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import resource
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -16,6 +17,7 @@ from underload.record.traffic import percentile
 
 HEARTBEAT_S = 0.01
 TEXT_LIMIT = 300
+OPEN_FILES = 16384
 
 
 @dataclass(slots=True)
@@ -30,6 +32,13 @@ class Attempt:
     status: int | None = None
     cause: str | None = "unfinished"
     text: str = "The measurement ended before the answer came."
+
+
+def allow_many_sockets() -> None:
+    """Each open request takes a descriptor, and the usual limit is 1,024."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 class _ConnectionLost(Exception):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-_DRIVERS = ("asyncpg", "psycopg")
+_DRIVERS = ("asyncpg", "psycopg", "psycopg2")
 _POOL_TIMEOUT_FLAG = "_underload_pool_timeout"
 _LONGEST_TEXT = 2000
 

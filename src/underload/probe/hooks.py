@@ -195,6 +195,11 @@ pending: dict[str, Callable[[Function], Function]] = {
     "psycopg:Connection.wait": _query,
     "psycopg:AsyncConnection._connect_attempt": _query,
     "psycopg:AsyncConnection.wait": _query,
+    # psycopg2 is written in C, so its queries are timed one layer up.
+    **{
+        f"sqlalchemy.dialects.postgresql.psycopg2:PGDialect_psycopg2.do_{call}": _query
+        for call in ("execute", "execute_no_params", "executemany", "commit", "rollback")
+    },
     "sqlalchemy.pool.base:_ConnectionRecord.checkout": _sqlalchemy_checkout,
     "sqlalchemy.pool.base:_ConnectionRecord._ConnectionRecord__connect": _opening,
     "sqlalchemy.pool.base:_ConnectionRecord.checkin": _checkin,

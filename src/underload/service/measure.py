@@ -99,7 +99,11 @@ def _measure(
     del fields["error_text"]  # messages and bodies may repeat a secret
     fields["gauges"] |= journal.gauges(began, ended, "holders")
     if target:
-        texts = Counter(attempt.text for attempt in generator.attempts if attempt.cause)
+        # With no status, the text is of the generator's own trouble.
+        texts = Counter(each.text for each in generator.attempts if each.cause and each.status)
+        if all(request.worker is None for request in fields["requests"]):
+            # A proxy may have replaced their ids, so they cannot be said never to have arrived.
+            fields["requests"] = [each._replace(steps_ms=None) for each in fields["requests"]]
     else:
         fields["requests"] = list(journal.stays(began, ended))
         texts = Counter(journal.error_texts())

@@ -74,7 +74,10 @@ class Target:
             )
         if not _TOKEN.fullmatch(self.method):
             raise UnderloadError("The method must be one word, such as POST.")
-        if "authorization" in headers and parsed.origin() != parsed.with_path(""):
+        user, password = parsed.user or "", parsed.password or ""
+        if ":" in user or not (user + password).isascii():
+            raise UnderloadError("Send that user and password in an Authorization header.")
+        if "authorization" in headers and (parsed.user, parsed.password) != (None, None):
             raise UnderloadError("Give a user in the URL or an Authorization header, not both.")
         method = self.method.upper()
         return Route(
