@@ -17,11 +17,17 @@ def late_loop(facts: Facts) -> Iterator[Finding]:
         return
     lag_ms = mean(facts.moments, "loop_lag_ms")
     waited_ms = facts.ms("loop") if facts.share("loop") >= 0.4 else 0
+    # uvloop accepts one connection a turn, so the queue for a slow loop forms in the backlog.
+    always_late = facts.part(facts.when(lambda now: now["loop_lag_ms"] >= 5)) >= 0.8
+    in_backlog = not waited_ms and always_late and facts.share("connection") >= 0.4
     peak = words.duration(facts.seen.peak("loop_lag_ms"))
     evidence = [
         f"The event loop ran {words.duration(lag_ms)} late on average, and {peak} at worst.",
         *(phrases.spent(facts, "loop") if waited_ms else ()),
+        *(phrases.spent(facts, "connection") if in_backlog else ()),
     ]
+    if in_backlog:
+        waited_ms = facts.ms("connection")
     if cpu < COMPUTING:
         if waited_ms >= NOTICEABLE_MS or lag_ms >= 30:
             idle = f"Meanwhile the worker used {words.share(cpu)} of a core, so it was waiting."

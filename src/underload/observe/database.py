@@ -22,7 +22,7 @@ SERVER_CONNECTIONS = f"""
 SELECT count(*) AS server_connections,
        count(*) FILTER (WHERE state = 'active') AS server_active,
        count(*) FILTER (WHERE state = 'idle') AS server_idle,
-       count(*) FILTER (WHERE state LIKE 'idle in transaction%') AS server_idle_in_transaction,
+       count(*) FILTER (WHERE state LIKE 'idle in transaction%%') AS server_idle_in_transaction,
        count(*) FILTER (WHERE wait_event_type = 'Lock') AS server_waiting_on_lock
 FROM pg_stat_activity
 WHERE {CLIENT} AND datname = %s

@@ -8,7 +8,7 @@ from underload.record.service import Checkout, PoolUse
 
 Files = Sequence[Sequence[Line]]
 
-LATE_MS = 10
+LATE_MS = 5
 
 
 def pool_use(files: Files) -> dict[str, PoolUse]:
