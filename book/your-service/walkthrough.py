@@ -21,7 +21,8 @@ START_WITHIN_S = 30
 class Walkthrough:
     def __init__(self, database_url: str = "") -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="library-")
-        self.folder = Path(self._scratch.name)
+        self.folder = Path(self._scratch.name, "library")
+        self.folder.mkdir()
         self._variables = {"DATABASE_URL": database_url}
         self._server: subprocess.Popen[bytes] | None = None
         for name in ("library.py", "budget.toml"):

@@ -41,8 +41,8 @@ def markdown(before: ServiceRecord, after: ServiceRecord, diagnoses: Sequence[st
             + ".",
             *(f"> **Caution.** {caution}" for caution in cautions(before, after)),
             "\n".join(f"| {' | '.join(row)} |" for row in rows),
-            "Latency includes the failures' waits. Each side is one run, so a small change may be "
-            "noise.",
+            "Latency includes the failures' waits. Peaks are of ten samples a second. Each side is "
+            "one run, so a small change may be noise.",
         ]
     )
 
