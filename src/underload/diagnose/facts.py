@@ -35,7 +35,7 @@ def of_a_lab(variant: Measurement) -> Measured:
     return Measured(
         requests=variant.requests,
         window_s=variant.window_s,
-        gauges=variant.gauges,
+        gauges=variant.gauges | variant.holders,
         steps_caveat=variant.steps_caveat,
         generator_lag_ms=variant.generator_lag_ms,
         signs=found,

@@ -95,6 +95,7 @@ def shedding(facts: Facts) -> Iterator[Finding]:
     if facts.failing(*refused) >= 0.05 and facts.seen.ok:
         traffic = facts.seen.with_cause(max(refused, key=facts.errors.__getitem__))
         served_ms = facts.seen.with_cause(None).p50_ms
-        if traffic.p50_ms < served_ms / 2:
+        # uvicorn's own limit answers without calling the application.
+        if traffic.p50_ms < served_ms / 2 or (facts.steps and not traffic.by_worker):
             refusal, answer = words.duration(traffic.p50_ms), words.duration(served_ms)
             yield Finding("shedding", [f"At p50 a refusal took {refusal}, and an answer {answer}."])

@@ -45,15 +45,17 @@ def late_loop(facts: Facts) -> Iterator[Finding]:
 def _payload(facts: Facts) -> str | None:
     """Find a route whose own time lies before and after its handler, and is not a query's."""
     span_ms = len(facts.moments) * 100
-    querying = "pool_querying" if facts.has("pool_querying") else "server_active"
-    sql_ms = mean(facts.moments, querying) * span_ms
+    querying = "server_active" if facts.sees_states else "pool_querying"
+    sql_ms = (mean(facts.moments, querying) + mean(facts.moments, "pgbouncer_waiting")) * span_ms
+    # Serialising is done on the loop, so it cannot add up to much more than the loop's lag.
+    most_ms = 2 * sum(facts.seen.gauge("loop_lag_ms")) * max(len(facts.seen.by_worker), 1)
     queued_for_threads = facts.when(lambda now: now["threads_waiting"] > 0)
     for name, traffic in facts.routes.items():
         if not (steps := traffic.steps_ms):
             continue
         edges_ms = 0 if queued_for_threads else steps["routing"]
         edges_ms += max(steps["database"] - sql_ms / traffic.sent, 0)
-        if edges_ms >= max(LARGE_BODY_MS, steps["other"]):
+        if max(LARGE_BODY_MS, steps["other"]) <= edges_ms <= most_ms / traffic.sent:
             return (
                 f"A request to {name} spends {words.duration(edges_ms)} being validated and "
                 f"serialised, and {words.duration(steps['other'])} in its handler."

@@ -27,6 +27,7 @@ def observed(
         "requests": [_request(attempt, seen, began) for attempt in attempts],
         "error_text": _commonest_texts(attempts),
         "gauges": seen.gauges(began, ended) | _gauges(samples, began),
+        "holders": seen.gauges(began, ended, "holders"),
         "steps_caveat": seen.caveat,
     }
 

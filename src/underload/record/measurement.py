@@ -3,7 +3,7 @@
 import math
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from underload.record.observation import Observation
 
@@ -32,6 +32,8 @@ class Measurement(Observation):
     not_run: str | None = None  # why, when a requirement was not met
 
     error_text: dict[str, str] = {}  # by cause: the commonest message, as the software wrote it
+    # Gauges of what the connections' holders were doing, for `diagnose`. Early records lack them.
+    holders: dict[str, list[tuple[float, float]]] = Field({}, exclude_if=lambda found: not found)
     usage: dict[str, Usage] = {}  # by service; replicas are added up under "app"
     logs: dict[str, str] = {}  # by service; long logs lose their middle
     commands: dict[str, str] = {}  # by service: how it was started

@@ -97,7 +97,7 @@ def _measure(
     journal = Journal(files, asked=round(ended * 1e9))
     fields = observed(generator.attempts, journal, samples, began, ended)
     del fields["error_text"]  # messages and bodies may repeat a secret
-    fields["gauges"] |= journal.gauges(began, ended, "holders")
+    fields["gauges"] |= fields.pop("holders")
     if target:
         # With no status, the text is of the generator's own trouble.
         texts = Counter(each.text for each in generator.attempts if each.cause and each.status)
