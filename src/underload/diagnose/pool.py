@@ -7,6 +7,7 @@ from underload.diagnose.facts import Facts, Finding, Moment, mean
 from underload.report import words
 from underload.steps import STEPS
 
+ERROR_PAGE_MS = 5  # sending the error also counts under the database step
 POOL, DATABASE = STEPS.index("pool"), STEPS.index("database")
 AT_WORK = 0.4  # the share of the held connections in SQL, below which they are merely held
 
@@ -72,19 +73,23 @@ def _idle(facts: Facts, queued: list[Moment]) -> Finding:
     if (nested := mean(queued, "pool_nested")) >= in_use / 2:
         text = f"{words.number(nested)} belonged to requests that were waiting for another."
         return Finding("nested-acquire", [text, *oldest])
-    # A request that is in neither queue could be using a connection. Are there enough of them?
-    free = [now["in_flight"] - now["pool_waiting"] - now["threads_waiting"] for now in queued]
-    holders_are_free = sum(max(each, 0) for each in free) / len(free) >= in_use / 2
-    if not holders_are_free:
-        if mean(queued, "threads_waiting") >= in_use / 2:
-            text = (
-                f"{mean(queued, 'threads_in_use'):.0f} threads were in use, and "
-                f"{mean(queued, 'threads_waiting'):.0f} calls were waiting for a thread."
-            )
-            return Finding("dependency-deadlock", [text, *oldest])
-        if not facts.has("pool_nested"):
-            return _nested_or_leaked(facts, in_use)
+    # Timeouts break a deadlock again and again, so it need not last for most of the time.
+    gridlock = [now for now in queued if _all_are_queued(now)]
+    no_thread = [now for now in gridlock if now["threads_waiting"] >= now["pool_in_use"] / 2]
+    if len(no_thread) >= len(queued) / 4:
+        text = (
+            f"{mean(no_thread, 'threads_in_use'):.0f} threads were in use, and "
+            f"{mean(no_thread, 'threads_waiting'):.0f} calls were waiting for a thread."
+        )
+        return Finding("dependency-deadlock", [text, *oldest])
+    if len(gridlock) >= len(queued) / 2 and not facts.has("pool_nested"):
+        return _nested_or_leaked(facts, in_use)
     return Finding("held-connection", [*_idlest_route(facts), *oldest])
+
+
+def _all_are_queued(now: Moment) -> bool:
+    """Whether too few requests are outside the two queues to be using the connections."""
+    return now["in_flight"] - now["pool_waiting"] - now["threads_waiting"] < now["pool_in_use"] / 2
 
 
 def _nested_or_leaked(facts: Facts, in_use: float) -> Finding:
@@ -93,7 +98,7 @@ def _nested_or_leaked(facts: Facts, in_use: float) -> Finding:
         text = "At times there were far more connections checked out than requests to hold them."
         return Finding("connection-leak", [text, *phrases.oldest(facts)])
     twice = sum(
-        bool(request.cause not in (None, "aborted") and steps and steps[POOL] > steps[DATABASE] > 0)
+        bool(request.cause not in (None, "aborted") and steps and steps[POOL] > steps[DATABASE] > ERROR_PAGE_MS)
         for request in facts.seen.requests
         for steps in [request.steps_ms]
     )

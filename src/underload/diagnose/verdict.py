@@ -95,6 +95,8 @@ def _findings(facts: Facts) -> list[Finding]:
         if not any(rule in _EXPLAINED_BY.get(cause, ()) for cause in found):
             for finding in rule(facts):
                 found.setdefault(finding.cause, finding)
+    if "descriptor-limit" in found and facts.seen.signs.get("Too many open files"):
+        found.pop("cpu-bound", None)  # asyncio logs a traceback for each accept that fails
     # A stall widens the race, but only the race turns it into errors.
     return sorted(found.values(), key=lambda finding: finding.cause != "keepalive-race")
 
