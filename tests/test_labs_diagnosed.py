@@ -1,4 +1,4 @@
-"""`diagnose` on the labs' own records, of which it sees only the measurements."""
+"""`diagnose` on the records of labs and drills, of which it sees only the measurements."""
 
 import pytest
 
@@ -6,6 +6,7 @@ from underload.diagnose.causes import CAUSES
 from underload.diagnose.facts import of_a_lab
 from underload.diagnose.verdict import diagnose
 from underload.lab import catalog
+from underload.learn import drill
 from underload.paths import LABS
 
 TRUE_CAUSES = {
@@ -53,6 +54,12 @@ def test_nine_in_ten_broken_labs_get_their_true_cause(record_of):
         name: diagnose(of_a_lab(*with_role(record_of(name), "before"))) for name in TRUE_CAUSES
     }
     wrong = {name: each for name, each in found.items() if each.cause != TRUE_CAUSES[name]}
+    assert len(wrong) <= len(found) / 10, wrong
+
+
+def test_nine_in_ten_drills_get_their_true_cause(incident):
+    found = {cause: diagnose(of_a_lab(incident(cause)["yours"])) for cause in drill.faults()}
+    wrong = {cause: each for cause, each in found.items() if each.cause != cause}
     assert len(wrong) <= len(found) / 10, wrong
 
 

@@ -70,7 +70,7 @@ def _idle(facts: Facts, queued: list[Moment]) -> Finding:
     if (orphaned := mean(queued, "pool_orphaned")) >= in_use / 2:
         text = f"{words.number(orphaned)} belonged to requests that had ended."
         return Finding("connection-leak", [text, *oldest])
-    if (nested := mean(queued, "pool_nested")) >= in_use / 2:
+    if (nested := mean(queued, "pool_nested")) >= in_use / 3:
         text = f"{words.number(nested)} belonged to requests that were waiting for another."
         return Finding("nested-acquire", [text, *oldest])
     # Timeouts break a deadlock again and again, so it need not last for most of the time.
