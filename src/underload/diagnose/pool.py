@@ -98,7 +98,11 @@ def _nested_or_leaked(facts: Facts, in_use: float) -> Finding:
         text = "At times there were far more connections checked out than requests to hold them."
         return Finding("connection-leak", [text, *phrases.oldest(facts)])
     twice = sum(
-        bool(request.cause not in (None, "aborted") and steps and steps[POOL] > steps[DATABASE] > ERROR_PAGE_MS)
+        bool(
+            request.cause not in (None, "aborted")
+            and steps
+            and steps[POOL] > steps[DATABASE] > ERROR_PAGE_MS
+        )
         for request in facts.seen.requests
         for steps in [request.steps_ms]
     )
