@@ -16,6 +16,9 @@ def late_loop(facts: Facts) -> Iterator[Finding]:
     if cpu is None or not facts.has("loop_lag_ms"):
         return
     lag_ms = mean(facts.moments, "loop_lag_ms")
+    postgres_cores = (facts.seen.postgres_cpu_s or 0) * 10 / len(facts.moments)
+    if postgres_cores >= 0.8 and lag_ms < 150:
+        return  # on shared cores, a busy PostgreSQL makes the loop late without any fault there
     waited_ms = facts.ms("loop") if facts.share("loop") >= 0.4 else 0
     # uvloop accepts one connection a turn, so the queue for a slow loop forms in the backlog.
     always_late = facts.part(facts.when(lambda now: now["loop_lag_ms"] >= 5)) >= 0.8
