@@ -6,10 +6,11 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Any
 
-from underload.lab.measure import Script, observed, sampling
+from underload.lab.measure import Script, sampling
 from underload.lab.plan import lasting
 from underload.lab.scene import Scene
 from underload.load.flow import LIMITS
+from underload.observe.join import observed
 from underload.observe.journal import Tail
 from underload.stack.app import journal_folder
 

@@ -1,7 +1,7 @@
 """What to send (a route) and how hard (a flow)."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from underload.errors import UnderloadError
@@ -28,6 +28,7 @@ class Route:
     body: Callable[[int], Any] | None = None  # sent as JSON; bytes are sent as they are
     cycle: int | None = None  # n starts again from 1 after this many
     raw: bool = False  # give `check` the bytes, not parsed JSON
+    headers: Mapping[str, str] = field(default_factory=dict, hash=False)  # names in lower case
 
 
 @dataclass(frozen=True)

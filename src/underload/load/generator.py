@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import resource
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -12,9 +13,11 @@ from dataclasses import dataclass
 import aiohttp
 
 from underload.load.flow import Flow, Route
+from underload.record.traffic import percentile
 
 HEARTBEAT_S = 0.01
 TEXT_LIMIT = 300
+OPEN_FILES = 16384
 
 
 @dataclass(slots=True)
@@ -29,6 +32,13 @@ class Attempt:
     status: int | None = None
     cause: str | None = "unfinished"
     text: str = "The measurement ended before the answer came."
+
+
+def allow_many_sockets() -> None:
+    """Each open request takes a descriptor, and the usual limit is 1,024."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 class _ConnectionLost(Exception):
@@ -48,13 +58,18 @@ async def _never_retry(
 
 
 class Generator:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, id_prefix: str = "") -> None:
         self.url = url
         self.attempts: list[Attempt] = []
         self.lags_s: list[float] = []  # how late its own timers fired
         self.bodies: dict[str, bytes] | None = None  # if given a dict: each answer, by attempt
-        self._ids = map(str, itertools.count())
+        self._ids = (f"{id_prefix}{number}" for number in itertools.count())
         self._numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
+
+    @property
+    def lag_ms(self) -> float:
+        """How late it ran, at p99."""
+        return round(percentile(self.lags_s or [0], 99) * 1000, 2)
 
     @asynccontextmanager
     async def session(self, keepalive: bool = True) -> AsyncIterator[aiohttp.ClientSession]:
@@ -126,10 +141,10 @@ class Generator:
     async def _exchange(
         self, session: aiohttp.ClientSession, route: Route, attempt: Attempt
     ) -> bytes:
-        headers = {"x-request-id": attempt.id}
+        headers = {**route.headers, "x-request-id": attempt.id}
         body = None
         if route.body:
-            headers["content-type"] = "application/json"
+            headers.setdefault("content-type", "application/json")
             body = route.body(attempt.n)
             body = body if isinstance(body, bytes) else json.dumps(body).encode()
         url = self.url + route.path.format(n=attempt.n)

@@ -5,6 +5,7 @@ They are attached here so that the code that learners read and copy never mentio
 
 import asyncio
 import faulthandler
+import math
 import os
 import signal
 from contextlib import ExitStack, suppress
@@ -22,7 +23,7 @@ faulthandler.register(signal.SIGURG, file=2)
 
 served: ASGIApp = import_module(os.environ["UNDERLOAD_MODULE"]).app
 if journal := os.environ.get("UNDERLOAD_JOURNAL"):
-    served = Probe(served, journal=Path(journal))
+    served = Probe(served, journal=Path(journal), keep_mb=math.inf)
 
 
 async def app(scope: Scope, receive: Receive, send: Send) -> None:
