@@ -13,6 +13,7 @@ from underload.paths import DOCKER, LABS, PACKAGE
 from underload.steps import STEPS, Step
 
 PARTS = ("start", *STEPS[:5], "production")
+UNLISTED = "rigs"  # these run by name like a lab, but only to give a page real figures
 MEASURING_CODE = ("lab", "load", "observe", "probe", "record", "stack")
 
 
@@ -54,8 +55,8 @@ class Entry:
             raise UnderloadError(f"{files[filename]} is not UTF-8 text.") from None
 
 
-def _entries() -> dict[str, Entry]:
-    found = (Entry(file.parent) for part in PARTS for file in (LABS / part).glob("*/lab.py"))
+def _entries(parts: tuple[str, ...] = PARTS) -> dict[str, Entry]:
+    found = (Entry(file.parent) for part in parts for file in (LABS / part).glob("*/lab.py"))
     return {entry.name: entry for entry in found}
 
 
@@ -69,9 +70,9 @@ def everything() -> list[Entry]:
 
 
 def find(name: str) -> Entry:
-    entries = _entries()
+    entries = _entries((*PARTS, UNLISTED))
     if name not in entries:
-        raise unknown("lab", name, sorted(entries))
+        raise unknown("lab", name, names())
     return entries[name]
 
 
