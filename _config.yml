@@ -3,7 +3,7 @@ title: FastAPI Under Load
 project: FastAPI Under Load
 author: ""
 copyright: ""
-exclude_patterns: [_ext, "**.ipynb", "**/my-*/**"]  # the last: learners' workspaces
+exclude_patterns: [_ext, _widgets, "**.ipynb", "**/my-*/**"]  # the last: learners' workspaces
 
 execute:
   execute_notebooks: cache  # book/_ext/rerun.py decides when a page's outputs are stale
@@ -34,6 +34,8 @@ sphinx:
       - mathml
       - notebook_download
       - rerun
+      - widgets
+      - calculator
     html_math_renderer: mathml
     html_show_copyright: false
     html_context:

@@ -6,6 +6,10 @@ parts:
       - file: start/meltdown
       - file: start/honest-load
       - file: start/running-the-labs
+  - caption: Play
+    chapters:
+      - file: play/simulator
+      - file: play/calculator
   - caption: 1 · Connection
     chapters:
       - file: connection/index
