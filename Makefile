@@ -15,25 +15,41 @@ IN_VENV := PATH="$$PWD/$(BIN):$$PATH" JUPYTER_PATH="$$PWD/.venv/share/jupyter"
 WITH_RECORDS := UNDERLOAD_RECORDS="$$PWD/_build/records"
 WITH_RUNTIME := $(if $(RUNTIME),UNDERLOAD_RUNTIME="$(RUNTIME)")
 IS_LOCAL := [ "$(or $(RUNTIME),$$($(BIN)/python -m underload.stack.runtime))" = local ]
+PYTEST := $(IN_VENV) $(WITH_RECORDS) $(BIN)/pytest
 BUILD_IMAGE := $(BIN)/python -m underload.stack.image
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help lab test lint book jupyter image pins clean venv some-postgres
+.PHONY: help lab test test-long test-all bench soak lint book jupyter image pins clean venv some-postgres
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
 	@echo
 	@echo "  LAB=NAME        the lab that 'make lab' runs (default: too-many-connections)"
 	@echo "  RUNTIME=NAME    docker or local, for lab, book and jupyter (default: docker if usable)"
+	@echo "  ARGS=TEXT       arguments for bench and soak; try ARGS=--help"
 	@echo "  PYTHON=COMMAND  the Python that .venv is made from (3.11 or newer)"
 
 lab: .venv/has-base some-postgres ## Break a service, fix it and measure both
 	@$(BIN)/underload run "$(LAB)" $(if $(RUNTIME),--runtime "$(RUNTIME)")
 
-test: .venv/has-dev ## Run the tests, installing PostgreSQL, PgBouncer and nginx if missing
+test: .venv/has-dev ## Test the engine and three labs, installing the servers if missing
 	@sh scripts/install-programs.sh
-	$(IN_VENV) $(WITH_RECORDS) $(BIN)/pytest
+	$(PYTEST) -m "not long"
+
+test-long: .venv/has-dev ## Test the rest: every lab and exercise, Docker, faults, the built site
+	@sh scripts/install-programs.sh
+	$(PYTEST) -m long
+
+test-all: test test-long ## Both of those
+
+bench: .venv/has-book .venv/has-bench ## Measure the generator, the commands, the labs and the book
+	@sh scripts/install-programs.sh
+	@$(IN_VENV) $(WITH_RECORDS) $(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/has-base ## Run every lab ten times on a quiet machine and five on a busy one
+	@sh scripts/install-programs.sh
+	@$(IN_VENV) $(BIN)/python -m benchmarks.soak $(ARGS)
 
 lint: .venv/has-dev ## Check style and types
 	$(BIN)/ruff check .

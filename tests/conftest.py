@@ -1,4 +1,4 @@
-"""Real services for the tests, and the rule that CI may skip nothing."""
+"""Real services for the tests, which of them are long, and the rule that CI may skip nothing."""
 
 import functools
 import os
@@ -15,6 +15,10 @@ from underload.stack import compose, image
 from underload.stack.keeper import Keeper
 from underload.stack.postgres import Postgres
 from underload.stack.site import Site, reserve_ports
+
+TESTS = Path(__file__).parent
+LONG = ("faults", "site", "learn/test_drills.py", "test_labs_diagnosed.py")
+HEADLINE_LABS = ("too-many-connections", "blocked-loop", "prepared-statements")
 
 
 @functools.cache
@@ -98,6 +102,22 @@ def incident(tmp_path_factory):
         return outcome
 
     return record_of
+
+
+def is_long(test):
+    parameters = test.callspec.params if hasattr(test, "callspec") else {}
+    runs_a_lab = "name" in parameters and {"record_of", "graded"} & set(test.fixturenames)
+    return (
+        parameters.get("runtime") == "docker"
+        or (runs_a_lab and parameters["name"] not in HEADLINE_LABS)
+        or any(test.path.is_relative_to(TESTS / each) for each in LONG)
+    )
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for test in filter(is_long, items):
+        test.add_marker("long")
 
 
 @pytest.hookimpl(wrapper=True)
