@@ -31,6 +31,7 @@ sphinx:
       - sphinx_external_toc
       - sphinx_design
       - sphinx_book_theme
+      - colours
       - mathml
       - notebook_download
       - rerun

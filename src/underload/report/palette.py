@@ -18,3 +18,10 @@ BAD, GOOD, UNSURE, NEUTRAL = "#e5534b", "#3fa552", "#c69026", "#929aa5"
 ROLE_COLOURS = {"before": BAD, "after": GOOD, "other": NEUTRAL}
 OUTCOME_COLOURS = {"holds": GOOD, "fails": BAD, "inconclusive": UNSURE, "not run": NEUTRAL}
 OUTCOME_MARKS = {"holds": "✓", "fails": "✗", "inconclusive": "?", "not run": "–"}
+
+
+def css_variables() -> str:
+    """The colours for a stylesheet: --step-pool and the like, --bad, --good and --unsure."""
+    colours = {f"step-{step}": colour for step, colour in STEP_COLOURS.items()}
+    colours |= {"bad": BAD, "good": GOOD, "unsure": UNSURE}
+    return " ".join(f"--{name}: {colour};" for name, colour in colours.items())
