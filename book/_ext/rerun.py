@@ -16,6 +16,7 @@ import yaml
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 
+from underload import questions
 from underload.errors import UnderloadError
 from underload.lab.catalog import fingerprint
 from underload.paths import PACKAGE
@@ -23,6 +24,7 @@ from underload.stack.runtime import choose
 
 FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
 NAMED_LAB = re.compile(r"""\bunderload\.\w+\(\s*["']([\w-]+)["']""")
+NAMED_QUESTIONS = re.compile(r"""\bunderload\.(?:predict|quiz)\(\s*["']([\w-]+)["']""")
 
 
 @cache
@@ -47,6 +49,8 @@ def inputs_digest(page: str, folder: Path) -> str:
         # Prose may name a lab that does not exist. A cell that does so fails by itself.
         with suppress(UnderloadError):
             inputs.append(fingerprint(name))
+    asked = NAMED_QUESTIONS.findall(page)
+    inputs += [file.read_text("utf-8") for name, file in questions.files().items() if name in asked]
     return hashlib.sha256(" ".join(inputs).encode()).hexdigest()
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from underload.errors import UnderloadError
 
 if TYPE_CHECKING:
-    from underload.api import code, open_record, run, settings, up
+    from underload.api import code, open_record, predict, quiz, run, settings, up
     from underload.api_learn import causes, check, drill, hint, progress, start, watch
     from underload.report.notebook import output, path, say, table
 
@@ -23,7 +23,9 @@ __all__ = [
     "open_record",
     "output",
     "path",
+    "predict",
     "progress",
+    "quiz",
     "run",
     "say",
     "settings",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from underload import questions
 from underload.errors import UnderloadError
 from underload.lab import catalog
 from underload.lab.held import HeldStack
@@ -13,6 +14,8 @@ from underload.lab.plan import plan, variant_of
 from underload.lab.run import run_lab, run_or_reuse
 from underload.record import Record
 from underload.report import notebook
+from underload.report.html.fragment import Fragment, stacked
+from underload.report.html.quiz import question
 from underload.stack.settings import Value
 
 
@@ -49,6 +52,27 @@ def settings(lab: str, variant: str | None = None, *only: str) -> object:
     """Show a variant's settings, by default the broken one's, or only those named."""
     found = variant_of(plan(catalog.find(lab), {}), variant).settings
     return notebook.settings_table({key: found[key] for key in only or found})
+
+
+def predict(name: str, number: int = 1) -> Fragment:
+    """Ask one of the questions in labs/questions/NAME.toml, counting from 1."""
+    asked = questions.read(name)
+    if number not in range(1, len(asked) + 1):
+        raise UnderloadError(f"{name} has no question {number!r}. Its last is {len(asked)}.")
+    return question(asked[number - 1], "Predict", _page_suffix())
+
+
+def quiz(name: str) -> Fragment:
+    """Ask every question in labs/questions/NAME.toml."""
+    asked = questions.read(name)
+    return stacked(
+        question(each, f"Question {number} of {len(asked)}", _page_suffix())
+        for number, each in enumerate(asked, 1)
+    )
+
+
+def _page_suffix() -> str:
+    return ".html" if _is_building_the_book() else ".md"
 
 
 def _is_building_the_book() -> bool:

@@ -1,0 +1,51 @@
+"""A question whose choices open to say why they are right or wrong.
+
+Each choice is a <details>, which needs no script and no id. So it works by keyboard, in a notebook
+that is not trusted, and twice on one page.
+"""
+
+import re
+from string import ascii_uppercase
+
+from markdown_it import MarkdownIt
+
+from underload.questions import Choice, Question
+from underload.report.html.fragment import Fragment, escape
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False})
+# Sphinx's search leaves elements of this class out of its excerpts.
+_NOT_IN_EXCERPTS = "headerlink"
+
+
+def question(asked: Question, label: str, page_suffix: str) -> Fragment:
+    """Links to the book's pages are written with .md, which `page_suffix` replaces."""
+    lettered = list(zip(ascii_uppercase, asked.choices, strict=False))
+    html = (
+        f'<div class="ul-quiz" role="group" aria-label="{escape(label)}">\n'
+        f'<div class="ul-label">{escape(label)}</div>\n'
+        f'<div class="ul-ask">{_MARKDOWN.render(asked.ask)}</div>\n'
+        + "".join(_choice(letter, choice) for letter, choice in lettered)
+        + "</div>"
+    )
+    text = [
+        f"{label}. {asked.ask}",
+        "\n".join(f"  {letter}. {choice.text}" for letter, choice in lettered),
+        "Choose before you read on.",
+        *(f"{letter}. {_verdict(choice)}. {choice.why}" for letter, choice in lettered),
+    ]
+    html = re.sub(r'(<a href="[^":]*)\.md(?=["#])', rf"\1{page_suffix}", html)
+    return Fragment(html, "\n\n".join(text), ("quiz",))
+
+
+def _choice(letter: str, choice: Choice) -> str:
+    verdict = _verdict(choice)
+    why = _MARKDOWN.render(f"**{verdict}.** {choice.why}")
+    return (
+        f'<details class="ul-{verdict.lower()}"><summary><span class="ul-letter">{letter}</span> '
+        f"<span>{_MARKDOWN.renderInline(choice.text)}</span></summary>\n"
+        f'<div class="ul-why {_NOT_IN_EXCERPTS}">{why}</div></details>\n'
+    )
+
+
+def _verdict(choice: Choice) -> str:
+    return "Right" if choice.right else "Wrong"
