@@ -1,5 +1,6 @@
 import random
 import sys
+from collections import Counter
 
 import pytest
 from bs4 import BeautifulSoup
@@ -58,6 +59,14 @@ def test_the_diff_shows_only_what_changed(record):
     assert "app.pool_size: 20 → 5" in repr(Run(record).diff("broken", against="fixed"))
 
 
+def test_a_brief_diff_keeps_the_line_that_opens_the_block(record):
+    assert texts(Run(record).diff("fixed", brief=True), ".ul-head, .ul-file") == []
+    record.files["broken.py"] = "def f():\n    with a:\n        b\n\n        c\n    d\n"
+    record.files["fixed.py"] = "def f():\n    with a:\n        b\n\n    c\n    d\n"
+    lines = repr(Run(record).diff("fixed", brief=True)).splitlines()[-4:]
+    assert lines == ["      with a:", "⋮", "-         c", "+     c"]
+
+
 def test_new_sql_is_shown_whole(record):
     record.files["index.sql"] = "CREATE INDEX ON orders (customer_id);\n"
     record["fixed"].settings["sql"] = "index.sql"
@@ -101,6 +110,38 @@ def test_only_a_curve_that_bends_gets_a_knee(swept):
     straight = run.sweep("fixed", predicted=lambda clients: clients * 10)
     assert "knee" not in straight._repr_html_()
     assert "fixed: 50 at 5, 100 at 10, 200 at 20, 400 at 40" in repr(straight)
+
+
+def test_outcomes_give_each_cause_its_share_and_its_own_shape(swept):
+    for cause, count in (("http_504", 180), ("http_502", 120)):
+        swept["broken-40"].requests += [Request("orders", 1, 5, cause, 500)] * count
+    swept["broken-5"].requests.append(Request("orders", 1, 5, "http_504", 504))
+    swept["fixed-5"].requests, swept["fixed-5"].not_run = [], "needs nginx"
+    shown = Run(swept).outcomes(at=[5, 40])
+    worst = page(shown).select(".ul-marks")[1]
+    assert Counter(i["class"][0] for i in worst) == {"ul-dot": 50, "ul-ring": 30, "ul-cross": 20}
+    assert worst["aria-label"] == (
+        "broken, 40 clients: 300 of 600 requests served, "
+        "180 got 504 Gateway Timeout, 120 got 502 Bad Gateway."
+    )
+    assert texts(shown, ".ul-column") == ["broken before", "fixed after"]
+    assert texts(shown, ".ul-point") == [
+        "5 clients 1% failed",
+        "40 clients 50% failed",
+        "5 clients not run: needs nginx",
+        "40 clients all served",
+    ]
+    assert texts(shown, ".ul-key > span") == ["served", "504 Gateway Timeout", "502 Bad Gateway"]
+    with pytest.raises(UnderloadError, match=r"no point at 7\. It has 5, 10, 20, 40"):
+        Run(swept).outcomes(at=[7])
+
+
+def test_the_conditions_carry_every_caution(awkward):
+    assert repr(Run(awkward).conditions()).splitlines() == [
+        "What-if run with uvicorn.workers=4.",
+        "While “fixed” ran, other programs took 60% of the CPU.",
+        "local runtime · 2 cores · 9.4 s · generator lag 1.5 ms at p99 · PostgreSQL 17.2",
+    ]
 
 
 def test_bars_take_a_function(record):
@@ -167,6 +208,7 @@ def test_record_text_stays_text(record, swept):
         run.timeline(show=[MARKUP]),
         run.bars("goodput", label=MARKUP),
         Run(swept).sweep(),
+        Run(swept).outcomes(),
         say(MARKUP),
         output(MARKUP),
         source(MARKUP, MARKUP),

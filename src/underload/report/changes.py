@@ -49,6 +49,18 @@ class FileChange(NamedTuple):
             lines += [Line(GAP, 0, ""), *found[told[0] : told[-1] + 1]]
         return lines[1:]
 
+    @property
+    def brief_lines(self) -> list[Line]:
+        """The changed lines alone, under the line that opens the block where they begin."""
+        changed = [line for line in self.lines if line.sign != " "]
+        first = changed[0]
+        # Above the first change, the two texts are the same.
+        for at, text in reversed(list(enumerate(self.new_text.splitlines()[: first.position]))):
+            if text.strip() and _indent(text) < _indent(first.text):
+                gap = [Line(GAP, 0, "")] if at + 1 < first.position else []
+                return [Line(" ", at, text), *gap, *changed]
+        return changed
+
 
 @dataclass(frozen=True)
 class Changes:
@@ -75,6 +87,10 @@ def changes(record: Record, old: Measurement, new: Measurement) -> Changes:
                 continue
         settings.append(SettingChange(name, _value(was), _value(now)))
     return Changes(settings, files)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _value(value: object) -> str:

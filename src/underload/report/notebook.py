@@ -15,6 +15,7 @@ from underload.report.charts.timeline import timeline
 from underload.report.html import bars, code, prose, tables
 from underload.report.html.code import output, source
 from underload.report.html.fragment import Fragment, heading, remark, stacked
+from underload.report.html.outcomes import outcomes
 from underload.report.html.path import path
 from underload.report.html.prose import say
 from underload.report.html.tables import settings_table, table
@@ -60,14 +61,17 @@ class Run:
         """Each cause of failure, in the software's own words."""
         return self._not_run(variant) or code.errors(self[variant])
 
-    def diff(self, variant: str, against: str | None = None) -> Fragment:
-        """What a variant changes from the one that it is based on, or from `against`."""
+    def diff(self, variant: str, against: str | None = None, brief: bool = False) -> Fragment:
+        """What a variant changes from the one that it is based on, or from `against`.
+
+        `brief` leaves out the headings and the lines around a change.
+        """
         base = against or self[variant].based_on
         if base is None:
             raise UnderloadError(
                 f"{variant!r} is based on no other variant. Name one with against=."
             )
-        return code.diff(self.record, self[base], self[variant])
+        return code.diff(self.record, self[base], self[variant], brief)
 
     def steps(self, *variants: str, route: str | None = None, title: str | None = None) -> Fragment:
         """Where the time went, over the five steps."""
@@ -101,6 +105,12 @@ class Run:
     ) -> Fragment:
         """A curve for each sweep, with its knee, beside the curve that `predicted` gives."""
         return sweep(self.record, series, *self._figure(y, label, route), predicted, title)
+
+    def outcomes(
+        self, *series: str, at: Sequence[float] = (), title: str | None = None
+    ) -> Fragment:
+        """The share of requests served and failed at each point of each sweep, or those `at`."""
+        return outcomes(self.record, series, at, title)
 
     def bars(
         self,
@@ -169,6 +179,10 @@ class Run:
     def checks(self) -> Fragment:
         """The expectations with their evidence, the verdict, and what the run was measured on."""
         return prose.checks(self.record)
+
+    def conditions(self) -> Fragment:
+        """The runtime, the cores and the versions, for a page that does not show `checks`."""
+        return prose.conditions(self.record)
 
     def _repr_html_(self) -> str:
         parts = [heading(self.record.title), *map(remark, words.cautions(self.record))]

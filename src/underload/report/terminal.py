@@ -215,7 +215,7 @@ def _checks(record: Record) -> Lines:
 def _verdict(record: Record) -> Lines:
     style = f"bold {palette.OUTCOME_COLOURS[record.verdict]}"
     yield _line(("Verdict: ", "bold"), (record.verdict, style), f", {words.verdict(record)}.")
-    for facts in words.conditions(record), words.versions(record):
+    for facts in words.conditions(record), words.versions(record.machine):
         lines: list[str] = []
         for fact in facts:
             if lines and len(f"{lines[-1]} · {fact}") <= WIDTH:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 
-from underload.record import Measurement, Record
+from underload.record import Machine, Measurement, Record
 
 MISSING = "–"
 
@@ -117,5 +117,5 @@ def conditions(record: Record) -> list[str]:
     return facts
 
 
-def versions(record: Record) -> list[str]:
-    return [f"{program} {version}" for program, version in record.machine.versions.items()]
+def versions(machine: Machine) -> list[str]:
+    return [f"{program} {version}" for program, version in machine.versions.items()]

@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from itertools import cycle, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from underload.errors import UnderloadError, unknown
 from underload.record import Measurement, Record
-from underload.report import figures, palette, words
+from underload.report import figures, palette, selection, words
 from underload.report.charts import canvas
-from underload.report.html.fragment import Fragment, escape, figure
+from underload.report.html.fragment import Fragment, escape, figure, with_role
 from underload.report.knee import knee
 
 if TYPE_CHECKING:
@@ -23,10 +22,14 @@ _MARKERS = {"●": "o", "■": "s", "▲": "^", "◆": "D", "▼": "v"}
 
 class Curve(NamedTuple):
     name: str
-    colour: str
+    role: str
     shape: str
     xs: list[float]
     ys: list[float]
+
+    @property
+    def colour(self) -> str:
+        return canvas.INK if self.role == "other" else palette.ROLE_COLOURS[self.role]
 
 
 def sweep(
@@ -37,17 +40,18 @@ def sweep(
     predicted: Callable[[float], float] | None,
     title: str | None,
 ) -> Fragment:
-    series = _series(record, names)
+    series = selection.sweeps(record, names)
     points = [variant for members in series.values() for variant in members]
     swept = str(points[0].swept)
     curves = []
     for (name, members), shape in zip(series.items(), cycle(_MARKERS)):
-        pairs = sorted((_x(each), y(each)) for each in members if not each.not_run)
+        pairs = sorted(
+            (selection.swept_value(each), y(each)) for each in members if not each.not_run
+        )
         pairs = [pair for pair in pairs if math.isfinite(pair[1])]
-        roles = {each.role for each in members} - {"other"}
-        colour = palette.ROLE_COLOURS[roles.pop()] if len(roles) == 1 else canvas.INK
+        role = selection.role_of(members)
         if pairs:
-            curves.append(Curve(name, colour, shape, [x for x, _ in pairs], [y for _, y in pairs]))
+            curves.append(Curve(name, role, shape, [x for x, _ in pairs], [y for _, y in pairs]))
     notes = [f"{each.name}: {figures.absence(each)}." for each in points if each.not_run]
     if not curves:
         return figure("Nothing was measured.", label, Fragment("", ""), notes)
@@ -62,39 +66,13 @@ def sweep(
         drawing = canvas.svg(axes, f"{label} against {swept}. {text}")
     legend = "".join(
         f'<span><b style="--c:{curve.colour.replace(canvas.INK, "currentColor")}">{curve.shape}</b>'
-        f" {escape(curve.name)}</span>"
+        f" {with_role(escape(curve.name), curve.role)}</span>"
         for curve in curves
     ) + ("<span>╌╌ predicted</span>" if predicted else "")
     html = f'<div class="ul-legend">{legend}</div><div class="ul-charts ul-wide">{drawing}</div>'
     return figure(
         title or _finding(curves[0], swept), label, Fragment(html, text, ("chart",)), notes
     )
-
-
-def _series(record: Record, names: Sequence[str]) -> dict[str, list[Measurement]]:
-    every: dict[str, list[Measurement]] = {}
-    for variant in record.variants:
-        if variant.series:
-            every.setdefault(variant.series, []).append(variant)
-    if not every:
-        raise UnderloadError(f"The lab {record.lab!r} has no sweep.")
-    for name in names:
-        if name not in every:
-            raise unknown("sweep", name, every)
-    chosen = {name: every[name] for name in names or every}
-    if len({members[0].swept for members in chosen.values()}) > 1:
-        varied = ", ".join(f"{name} varies {members[0].swept}" for name, members in chosen.items())
-        raise UnderloadError(f"One chart needs sweeps of one setting, but {varied}.")
-    return chosen
-
-
-def _x(variant: Measurement) -> float:
-    value = variant.settings.get(variant.swept or "")
-    if not isinstance(value, int | float):
-        raise UnderloadError(
-            f"A curve needs numbers, but {variant.swept} is {value!r}. Use bars()."
-        )
-    return value
 
 
 def _is_logarithmic(xs: Sequence[float]) -> bool:

@@ -12,7 +12,7 @@ from pygments.util import ClassNotFound
 from underload.errors import UnderloadError, unknown
 from underload.record import Measurement, Record
 from underload.report import symptoms, words
-from underload.report.changes import GAP, FileChange, changes
+from underload.report.changes import GAP, FileChange, Line, changes
 from underload.report.html.fragment import Fragment, escape, remark, stacked, variant_name
 
 _TOKEN_CLASSES = (
@@ -65,7 +65,7 @@ def errors(variant: Measurement) -> Fragment:
     return stacked(boxes)
 
 
-def diff(record: Record, old: Measurement, new: Measurement) -> Fragment:
+def diff(record: Record, old: Measurement, new: Measurement, brief: bool = False) -> Fragment:
     changed = changes(record, old, new)
     if not changed:
         return remark(f"{new.name} has the same settings and code as {old.name}.")
@@ -77,19 +77,21 @@ def diff(record: Record, old: Measurement, new: Measurement) -> Fragment:
         )
         text.append(f"{name}: {was} → {now}")
     for file in changed.files:
-        body += f'<div class="ul-file">{escape(file.heading)}</div>{_file_diff(file)}'
-        text += [file.heading, *(f"{line.sign} {line.text}".rstrip() for line in file.lines)]
+        lines = file.brief_lines if brief else file.lines
+        body += "" if brief else f'<div class="ul-file">{escape(file.heading)}</div>'
+        body += _file_diff(file, lines)
+        text += [file.heading, *(f"{line.sign} {line.text}".rstrip() for line in lines)]
     head = (
         f"<span>{variant_name(new)} {escape(new.title)}</span> "
         f"<span>against {escape(old.name)}</span>"
     )
-    return _box(head, body, "\n".join(text))
+    return _box("" if brief else head, body, "\n".join(text))
 
 
-def _file_diff(file: FileChange) -> str:
+def _file_diff(file: FileChange, lines: Sequence[Line]) -> str:
     old, new = (_highlighted(text, file.new_name) for text in (file.old_text, file.new_text))
     rows = []
-    for sign, position, _ in file.lines:
+    for sign, position, _ in lines:
         code = "" if sign == GAP else (old if sign == "-" else new)[position]
         rows.append(f'<span class="{_SIGN_CLASSES[sign]}">{sign} {code}\n</span>')
     return _pre(f"<span>{''.join(rows)}</span>", "ul-diff")

@@ -76,8 +76,13 @@ def figure(title: str, measure: str, body: Fragment, notes: Iterable[str] = ()) 
 
 
 def variant_name(variant: Measurement) -> str:
-    name = f"<b>{escape(variant.name)}</b>"
-    if variant.role == "other":
-        return name
-    colour = palette.ROLE_COLOURS[variant.role]
-    return f'{name} <span class="ul-tag" style="--c:{colour}">{variant.role}</span>'
+    return with_role(f"<b>{escape(variant.name)}</b>", variant.role)
+
+
+def with_role(name_html: str, role: str) -> str:
+    """The tag by which before and after are known in every table and picture."""
+    if role == "other":
+        return name_html
+    return (
+        f'{name_html} <span class="ul-tag" style="--c:{palette.ROLE_COLOURS[role]}">{role}</span>'
+    )

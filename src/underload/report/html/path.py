@@ -25,7 +25,8 @@ def path(step: Step | None = None, queues: bool = False) -> Fragment:
         items += (
             f'<div role="listitem" style="--c:{palette.STEP_COLOURS[each]}"'
             + (' aria-current="step">' if here else ">")
-            + f'{step_mark(each)}<span class="ul-step">{STEP_TITLES[each]}</span>'
+            + step_mark(each)
+            + f'<span class="ul-step" data-step="{each}">{STEP_TITLES[each]}</span>'
             + (' <span class="ul-here">you are here</span>' if here else "")
             + (f' <span class="ul-aside">{queue}</span>' if queues else "")
             + "</div>"

@@ -4,9 +4,9 @@ from inspect import cleandoc
 
 from markdown_it import MarkdownIt
 
-from underload.record import Record
+from underload.record import Machine, Record
 from underload.report import palette, words
-from underload.report.html.fragment import Fragment, escape
+from underload.report.html.fragment import Fragment, escape, joined, remark
 
 
 def say(markdown: str) -> Fragment:
@@ -14,6 +14,16 @@ def say(markdown: str) -> Fragment:
     text = cleandoc(markdown).strip()
     html = MarkdownIt("commonmark", {"html": False}).render(text)
     return Fragment(f'<div class="ul-say">{html}</div>', text)
+
+
+def conditions(record: Record) -> Fragment:
+    facts = " · ".join(words.conditions(record) + words.versions(record.machine))
+    return joined(map(remark, [*words.cautions(record), facts]))
+
+
+def measured_on(machine: Machine, where: str) -> Fragment:
+    """The same small print, for a measurement that is not a lab's."""
+    return remark(" · ".join([where, words.count(machine.cores, "core"), *words.versions(machine)]))
 
 
 def checks(record: Record) -> Fragment:
@@ -29,18 +39,14 @@ def checks(record: Record) -> Fragment:
             f'<div>{escape(check.claim)}<div class="ul-aside">{escape(evidence)}</div></div></div>'
         )
         text.append(f"{mark} {check.claim}  {evidence}")
-    facts = " · ".join(words.conditions(record) + words.versions(record))
-    small_print = [*words.cautions(record), facts]
+    small_print = conditions(record)
     listing = f'<div role="list">{items}</div>' if items else ""
     if record.verdict == "holds":
         listing = f"<details><summary>Show them, with the evidence</summary>{listing}</details>"
     html = (
         f'<div class="ul-checks" style="--c:{palette.OUTCOME_COLOURS[record.verdict]}">'
         f'<div><b>Verdict: <span class="ul-ink">{record.verdict}</span></b>, '
-        f"{words.verdict(record)}.</div>"
-        + listing
-        + "".join(f'<div class="ul-aside">{escape(line)}</div>' for line in small_print)
-        + "</div>"
+        f"{words.verdict(record)}.</div>" + listing + small_print.html + "</div>"
     )
     verdict = f"Verdict: {record.verdict}, {words.verdict(record)}."
-    return Fragment(html, "\n".join([verdict, *text, *small_print]), ("checks",))
+    return Fragment(html, "\n".join([verdict, *text, small_print.text]), ("checks",))
