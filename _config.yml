@@ -3,7 +3,7 @@ title: FastAPI Under Load
 project: FastAPI Under Load
 author: ""
 copyright: ""
-exclude_patterns: [_ext, _widgets, "**.ipynb", "**/my-*/**"]  # the last: learners' workspaces
+exclude_patterns: [_ext, _templates, _widgets, "**.ipynb", "**/my-*/**"]  # the last: learners' workspaces
 
 execute:
   execute_notebooks: cache  # book/_ext/rerun.py decides when a page's outputs are stale
@@ -31,12 +31,16 @@ sphinx:
       - sphinx_external_toc
       - sphinx_design
       - sphinx_book_theme
+      - best_answers
       - colours
+      - description
+      - parts
       - mathml
       - notebook_download
       - rerun
       - widgets
       - calculator
+    templates_path: [_templates]
     html_math_renderer: mathml
     html_show_copyright: false
     html_context:

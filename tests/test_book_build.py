@@ -36,8 +36,11 @@ class Project:
     def __init__(self, root):
         self.root = root
         self.log = root / "ran.log"
-        for folder in ("src", "labs", "docker", "scripts", "book/_ext", "book/_static"):
+        for folder in ("src", "labs", "docker", "scripts"):
             shutil.copytree(ROOT / folder, root / folder)
+        for folder in ("_ext", "_static", "_templates", "_widgets"):
+            shutil.copytree(ROOT / "book" / folder, root / "book" / folder)
+        shutil.copy(ROOT / "book/_errors.toml", root / "book")
         shutil.copy(ROOT / "_config.yml", root)
         (root / "book/index.md").write_text("# Index\n")
 
