@@ -6,6 +6,8 @@ parts:
       - file: start/meltdown
       - file: start/honest-load
       - file: start/running-the-labs
+      - file: start/self-test
+        title: Test yourself
   - caption: Play
     chapters:
       - file: play/simulator
@@ -17,6 +19,8 @@ parts:
       - file: connection/backlog
       - file: connection/keepalive-race
       - file: connection/load-shedding
+      - file: connection/self-test
+        title: Test yourself
   - caption: 2 · Event loop
     chapters:
       - file: loop/index
@@ -24,6 +28,8 @@ parts:
       - file: loop/blocked-loop
       - file: loop/workers
       - file: loop/servers
+      - file: loop/self-test
+        title: Test yourself
   - caption: 3 · Routing
     chapters:
       - file: routing/index
@@ -31,6 +37,8 @@ parts:
       - file: routing/thread-pool
       - file: routing/heavy-payload
       - file: routing/dependency-deadlock
+      - file: routing/self-test
+        title: Test yourself
   - caption: 4 · Pool
     chapters:
       - file: pool/index
@@ -41,6 +49,8 @@ parts:
       - file: pool/pool-at-import
       - file: pool/connection-leak
       - file: pool/nested-acquire
+      - file: pool/self-test
+        title: Test yourself
   - caption: 5 · Database
     chapters:
       - file: database/index
@@ -50,6 +60,8 @@ parts:
       - file: database/prepared-statements
       - file: database/slow-query
       - file: database/dead-connections
+      - file: database/self-test
+        title: Test yourself
   - caption: Your own service
     chapters:
       - file: your-service/index
@@ -58,6 +70,8 @@ parts:
     chapters:
       - file: production/reference-service
       - file: reference/my-service-is-down
+      - file: production/self-test
+        title: Test yourself
   - caption: Practice
     chapters:
       - file: practice/drills

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urljoin
 
 from underload import questions
 from underload.errors import UnderloadError
@@ -59,20 +60,24 @@ def predict(name: str, number: int = 1) -> Fragment:
     asked = questions.read(name)
     if number not in range(1, len(asked) + 1):
         raise UnderloadError(f"{name} has no question {number!r}. Its last is {len(asked)}.")
-    return question(asked[number - 1], "Predict", _page_suffix())
+    return question(asked[number - 1], "Predict", _address_of)
 
 
 def quiz(name: str) -> Fragment:
     """Ask every question in labs/questions/NAME.toml."""
     asked = questions.read(name)
     return stacked(
-        question(each, f"Question {number} of {len(asked)}", _page_suffix())
+        question(each, f"Question {number} of {len(asked)}", _address_of)
         for number, each in enumerate(asked, 1)
     )
 
 
-def _page_suffix() -> str:
-    return ".html" if _is_building_the_book() else ".md"
+def _address_of(page: str) -> str | None:
+    """A downloaded notebook has no pages beside it, so its first cell says where it came from."""
+    built = page.removesuffix(".md") + ".html"
+    if (published := os.environ.get("UNDERLOAD_PAGE_URL")) is not None:
+        return urljoin(published, built) if published else None
+    return built if _is_building_the_book() else page
 
 
 def _is_building_the_book() -> bool:

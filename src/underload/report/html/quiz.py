@@ -5,6 +5,7 @@ that is not trusted, and twice on one page.
 """
 
 import re
+from collections.abc import Callable
 from string import ascii_uppercase
 
 from markdown_it import MarkdownIt
@@ -13,12 +14,15 @@ from underload.questions import Choice, Question
 from underload.report.html.fragment import Fragment, escape
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False})
+_PAGE_LINK = re.compile(
+    r'<a href="(?P<page>[^":#]*\.md)(?P<section>[^"]*)">(?P<words>.*?)</a>', re.DOTALL
+)
 # Sphinx's search leaves elements of this class out of its excerpts.
 _NOT_IN_EXCERPTS = "headerlink"
 
 
-def question(asked: Question, label: str, page_suffix: str) -> Fragment:
-    """Links to the book's pages are written with .md, which `page_suffix` replaces."""
+def question(asked: Question, label: str, address_of: Callable[[str], str | None]) -> Fragment:
+    """`address_of` says where a link to one of the book's .md pages leads, if anywhere."""
     lettered = list(zip(ascii_uppercase, asked.choices, strict=False))
     html = (
         f'<div class="ul-quiz" role="group" aria-label="{escape(label)}">\n'
@@ -33,8 +37,14 @@ def question(asked: Question, label: str, page_suffix: str) -> Fragment:
         "Choose before you read on.",
         *(f"{letter}. {_verdict(choice)}. {choice.why}" for letter, choice in lettered),
     ]
-    html = re.sub(r'(<a href="[^":]*)\.md(?=["#])', rf"\1{page_suffix}", html)
-    return Fragment(html, "\n\n".join(text), ("quiz",))
+
+    def relink(link: re.Match[str]) -> str:
+        address = address_of(link["page"])
+        if address is None:
+            return link["words"]
+        return f'<a href="{escape(address)}{link["section"]}">{link["words"]}</a>'
+
+    return Fragment(_PAGE_LINK.sub(relink, html), "\n\n".join(text), ("quiz",))
 
 
 def _choice(letter: str, choice: Choice) -> str:
