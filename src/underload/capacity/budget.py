@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 UNBOUNDED = float("inf")
 NO_LIMIT = {"pool_size": 0, "max_overflow": -1}  # either lifts a SQLAlchemy pool's ceiling
+POOL_MODES = ("session", "transaction", "statement")  # PgBouncer's default is the first
 
 
 class Assumed(int):
@@ -83,6 +84,7 @@ class Service(NamedTuple):
     max_replicas: int
     surge: int
     workers: int
+    via: str  # for its pools that name no way of their own
     pools: tuple[Pool, ...]
 
     def replicas_at(self, stage: str) -> int:

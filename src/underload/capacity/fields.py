@@ -10,11 +10,11 @@ LARGEST = 1_000_000
 
 
 class BudgetError(UnderloadError):
-    """Keeps its parts, so that the command can name a flag in place of a key."""
+    """Keeps its parts, so that the command can name a flag, and the calculator mark a field."""
 
-    def __init__(self, place: str, key: str, problem: str) -> None:
-        super().__init__(f"{place}: {key} {problem}")
-        self.place, self.key, self.problem = place, key, problem
+    def __init__(self, fields: "Fields", key: str, problem: str) -> None:
+        super().__init__(f"{fields.place}: {key} {problem}")
+        self.table, self.place, self.key, self.problem = fields.values, fields.place, key, problem
 
 
 class Fields:
@@ -22,7 +22,7 @@ class Fields:
         self.values, self.place = values, place
 
     def error(self, key: str, problem: str) -> BudgetError:
-        return BudgetError(self.place, key, problem)
+        return BudgetError(self, key, problem)
 
     def must_be(self, key: str, wanted: str) -> BudgetError:
         if key not in self.values:
@@ -80,6 +80,18 @@ class Fields:
         ):
             raise self.must_be(key, f"a list of one or more tables, {form}")
         return values
+
+
+def typed(text: str) -> float | str:
+    """A number if it is one. Flags and forms are then checked by the same rules as a file."""
+    if text.strip(" +-._eE0123456789"):  # the browser's Python would read "0x10" as 0.0
+        return text
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text
 
 
 def _describe(value: object) -> str:

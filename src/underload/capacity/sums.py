@@ -51,6 +51,11 @@ def sums(result: Assessment) -> Iterator[tuple[str, list[Line]]]:
     yield "PostgreSQL's connections", server
 
 
+def footnote(lines: list[Line]) -> str:
+    is_starred = any("*" in line.working for line in lines)
+    return "* assumed: not given, so this is the default" if is_starred else ""
+
+
 def _marked(count: int) -> str:
     return f"{count:,}{'*' if isinstance(count, Assumed) else ''}"
 

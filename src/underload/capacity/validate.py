@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from underload.capacity.budget import Budget, PgBouncer, Pool, Postgres, Service
+from underload.capacity.budget import POOL_MODES, Budget, PgBouncer, Pool, Postgres, Service
 from underload.capacity.drivers import DRIVERS
 from underload.capacity.fields import Fields
 
 FORMAT = 1
 WAYS = ("direct", "pgbouncer")
-POOL_MODES = ("session", "transaction", "statement")
 LONGEST_NAME = 63
 
 TOP_KEYS = ("format", "postgres", "pgbouncer", "service")
@@ -33,16 +32,16 @@ def validate(values: Mapping[str, Any]) -> Budget:
     top.allow(TOP_KEYS, HOMES)
     postgres = _postgres(top.table("postgres"))
     pgbouncer = _pgbouncer(top.table("pgbouncer")) if "pgbouncer" in values else None
-    services: dict[str, Service] = {}
+    services: list[Service] = []
     for number, table in enumerate(top.tables("service", "each headed [[service]]"), 1):
         fields = Fields(table, f"[[service]] {number}")
         name = _name(fields, default=f"service {number}")
-        if name in services:
+        if any(name == earlier.name for earlier in services):
             raise fields.error("name", f"{name!r} is taken by an earlier service.")
         if "name" in table:
             fields.place += f" ({name})"
-        services[name] = _service(fields, name, pgbouncer)
-    return Budget(postgres, pgbouncer, tuple(services.values()))
+        services.append(_service(fields, name, pgbouncer))
+    return Budget(postgres, pgbouncer, tuple(services))
 
 
 def _postgres(fields: Fields) -> Postgres:
@@ -104,6 +103,7 @@ def _service(fields: Fields, name: str, pgbouncer: PgBouncer | None) -> Service:
         max_replicas=max_replicas,
         surge=_surge(fields, max_replicas),
         workers=fields.count("workers", 1, least=1),
+        via=via,
         pools=tuple(
             _pool(Fields(table, f"{fields.place}, pool {number}"), via, pgbouncer)
             for number, table in enumerate(tables, 1)

@@ -67,7 +67,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         group = parser.add_argument_group(TITLES[table])
         for key, meaning in flags.items():
             metavar = "NAME" if key in ("driver", "pool_mode") else "N"
-            group.add_argument(_flag(key), type=_value, metavar=metavar, help=meaning)
+            group.add_argument(_flag(key), metavar=metavar, help=meaning)
     parser.set_defaults(command=budget)
 
 
@@ -75,22 +75,13 @@ def _flag(key: str) -> str:
     return "--" + key.replace("_", "-")
 
 
-def _value(text: str) -> float | str:
-    """A number if it is one. Flags are then checked by the same rules as a file."""
-    for kind in (int, float):
-        try:
-            return kind(text)
-        except ValueError:
-            continue
-    return text
-
-
 def budget(arguments: argparse.Namespace) -> int:
+    from underload.capacity.fields import typed
     from underload.capacity.file import assess_file
     from underload.capacity.text import render
 
     given = {
-        table: {key: value for key in flags if (value := getattr(arguments, key)) is not None}
+        table: {key: typed(text) for key in flags if (text := getattr(arguments, key)) is not None}
         for table, flags in FLAGS.items()
     }
     flags = [_flag(key) for table in given.values() for key in table]
