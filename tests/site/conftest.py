@@ -110,8 +110,9 @@ def accessibility_findings():
     """What axe finds serious or critical in a page's content as it stands, a line for each."""
     axe = Axe()
 
-    def accessibility_findings(page, within="article.bd-article", rules=None):
-        options = {"resultTypes": ["violations"]} | ({"runOnly": rules} if rules else {})
+    def accessibility_findings(page, within="article.bd-article", **options):
+        # Its preloading asks for imported stylesheets at the wrong address.
+        options |= {"resultTypes": ["violations"], "preload": False}
         return [
             f"{finding['id']} at {node['target']}: {node.get('failureSummary', finding['help'])}"
             for finding in axe.run(page, within, options).response["violations"]
