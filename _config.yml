@@ -52,7 +52,7 @@ sphinx:
       search_bar_text: Search the book
       toc_title: On this page
       use_fullscreen_button: false
-      pygments_light_style: github-light-colorblind
+      pygments_light_style: github-light-high-contrast
       pygments_dark_style: github-dark
     copybutton_selector: "div:not(.output) > div.highlight > pre"
     copybutton_exclude: .linenos, .gp, .go  # prompts and their output
