@@ -1,10 +1,13 @@
 """Reading a file of questions, and what a cell shows of it."""
 
+import runpy
+
 import pytest
 from bs4 import BeautifulSoup
 
 import underload
 from underload import UnderloadError, questions
+from underload.paths import LABS
 
 ASK = '[[question]]\nask = "How many?"\n'
 WRONG = '[[question.choice]]\nwrong = "80"\nwhy = "No overflow."\n'
@@ -106,3 +109,15 @@ def test_a_question_that_does_not_exist_is_refused(write):
     for number in (0, 2, "1"):
         with pytest.raises(UnderloadError, match=r"has no question .* Its last is 1"):
             underload.predict("pools", number)
+
+
+def test_an_edit_runs_again_only_the_page_that_asks(write, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("UNDERLOAD_RUNTIME", "local")
+    digest = runpy.run_path(str(LABS.parent / "book/_ext/rerun.py"))["inputs_digest"]
+    folder = tmp_path_factory.mktemp("part")
+    pages = ['underload.predict("pools", 2)', 'underload.quiz("pools")', 'underload.quiz("loops")']
+    write(ASK, WRONG, RIGHT)
+    before = [digest(page, folder) for page in pages]
+    write(ASK, RIGHT, WRONG)
+    changed = [digest(page, folder) != old for page, old in zip(pages, before, strict=True)]
+    assert changed == [True, True, False]
