@@ -1,4 +1,7 @@
-"""Runs these pages' commands for real, in a scratch folder, and shows what they print."""
+"""Runs the commands of "Your own service" for real, in a scratch folder, and shows their output.
+
+It is in the package, and not beside those pages, so that their notebooks run anywhere.
+"""
 
 import difflib
 import os
@@ -12,9 +15,10 @@ import time
 from pathlib import Path
 from string import Template
 
+from underload.paths import LABS
 from underload.report.notebook import output, source
 
-HERE = Path(__file__).parent
+LIBRARY = LABS / "library"
 START_WITHIN_S = 30
 
 
@@ -26,7 +30,7 @@ class Walkthrough:
         self._variables = {"DATABASE_URL": database_url}
         self._server: subprocess.Popen[bytes] | None = None
         for name in ("library.py", "budget.toml"):
-            shutil.copy(HERE / name, self.folder)
+            shutil.copy(LIBRARY / name, self.folder)
 
     def show(self, file: str, *names: str) -> object:
         return source((self.folder / file).read_text(), file, only=names or None)
