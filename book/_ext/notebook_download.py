@@ -81,8 +81,8 @@ def offer_notebook(
     app: Sphinx, docname: str, template: str, context: dict[str, Any], tree: nodes.document | None
 ) -> None:
     metadata = app.env.metadata.get(docname, {})
-    is_declined = "widget" in metadata or str(metadata.get("download")).lower() == "false"
-    if "kernelspec" not in metadata or is_declined:
+    is_wanted = str(metadata.get("download", "widget" not in metadata)).lower() == "true"
+    if "kernelspec" not in metadata or not is_wanted:
         return
     source = Path(app.env.doc2path(docname))
     notebook = read_myst_markdown_notebook(source.read_text(encoding="utf-8"), path=source)

@@ -47,7 +47,8 @@ def links(html):
 def test_every_chapter_offers_one_that_begins_with_what_to_install(site, notebooks):
     for source in BOOK.glob("*/*.md"):
         name, text = source.relative_to(BOOK).with_suffix("").as_posix(), source.read_text()
-        if "{code-cell}" in text and not re.search(r"^(widget|download):", text, re.MULTILINE):
+        declined = re.search(r"^(widget:|download: false)", text, re.MULTILINE)
+        if "{code-cell}" in text and (not declined or "\ndownload: true" in text):
             assert f'_sources/{name}.ipynb"' in (site / f"{name}.html").read_text()
             nbformat.validate(notebooks[name])
             assert re.search(r'pip install ".*\[notebook\]', notebooks[name].cells[0].source)
