@@ -88,7 +88,9 @@ def test_a_damaged_link_says_what_is_wrong(link, message):
     st.text(st.characters(exclude_categories=["Cc", "Cs"]) | st.sampled_from('"\\1'), max_size=63)
 )
 def test_any_name_survives_the_file_and_the_link(name):
-    answer = reply({"draft": {"service": [{"name": name, "pools": [{"driver": "asyncpg"}]}]}})
+    answer = reply(
+        {"draft": {"postgres": {}, "service": [{"name": name, "pools": [{"driver": "asyncpg"}]}]}}
+    )
     assert tomllib.loads(answer["toml"])["service"][0].get("name", "") == name.strip()
     assert reply({"link": answer["link"]})["verdict"] == answer["verdict"]
     assert answer["draft"]["service"][0]["name"] == name.strip()

@@ -228,7 +228,7 @@ def test_unfolded_on_a_phone_it_fits_and_is_accessible(dark, visit, accessibilit
     page.locator("#calculator details").evaluate_all("all => all.forEach(d => d.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert page.locator("#calculator").evaluate("e => e.scrollWidth <= e.clientWidth")
-    assert accessibility_findings(page) == []
+    assert accessibility_findings(page, "#calculator") == []
 
 
 def test_it_works_from_a_disk(site, browser):

@@ -10,7 +10,7 @@
     workers: "Workers in each",
     max_replicas: "Autoscales up to",
     surge: "Surge in a deploy",
-    via: "Route",
+    via: "Connects via",
     driver: "Pool in each worker",
     max_in_use: "Most in use at once",
     rate: "Checkouts a second",
@@ -22,7 +22,7 @@
   };
   const HINTS = {
     surge: "A count, or as in 25%",
-    max_in_use: "In one worker, if bounded",
+    max_in_use: "In one worker",
     rate: "Over the whole service",
     reserved: "For superusers",
     headroom: "For migrations and psql",
@@ -59,9 +59,9 @@
 
     function number(table, path, key) {
       const step = (by) => {
-        const [, count, unit] = /^\s*(-?\d+)(%?)\s*$/.exec(input.value || input.placeholder || "0") ?? [];
+        const [, count, unit] = /^\s*(-?\d+\.?\d*)(%?)\s*$/.exec(input.value || input.placeholder || "0") ?? [];
         if (count === undefined) return;
-        input.value = `${Number(count) + by}${unit}`;
+        input.value = `${Number((Number(count) + by).toFixed(6))}${unit}`;
         input.dispatchEvent(new Event("input"));
       };
       const keydown = (event) => {
@@ -107,7 +107,7 @@
     }
 
     const newPool = () => ({ driver: choices.driver[0] });
-    const route = () => (draft.pgbouncer ? ["via"] : []);
+    const via = () => (draft.pgbouncer ? ["via"] : []);
 
     function poolPart(service, servicePath, pool, index) {
       const path = `${servicePath}.pools.${index}`;
@@ -127,7 +127,7 @@
         { role: "group", "aria-label": `Pool ${index + 1}` },
         h("div.calc-fields", null, choice(pool, path, "driver", keepOwnSizes), fields(pool, path, choices.sizes[pool.driver])),
         service.pools.length > 1 && action("remove", "Remove", null, remove, `Remove pool ${index + 1}`),
-        fold("Traffic and other limits", pool, path, ["rate", "hold_ms", "max_in_use", ...route()]),
+        fold("Traffic and other limits", pool, path, ["rate", "hold_ms", "max_in_use", ...via()]),
       );
     }
 
@@ -150,7 +150,7 @@
           draft.service.length > 1 && action("remove", "Remove", null, remove, `Remove service ${index + 1}`),
         ),
         h("small", { id: `${path}.name.note`, "data-hint": "" }),
-        h("div.calc-fields", null, fields(service, path, ["replicas", "workers", ...route()])),
+        h("div.calc-fields", null, fields(service, path, ["replicas", "workers", ...via()])),
         fold("Autoscaling and deploys", service, path, ["max_replicas", "surge"]),
         service.pools.map((pool, index) => poolPart(service, path, pool, index)),
         action("link", "Add a pool", `${path}.add`, addPool),
