@@ -1,7 +1,7 @@
 // Simulated time, in milliseconds, and seeded chance. Files 10 to 16 are the model: no DOM.
 //
 // The model is JavaScript because Python is too slow here. The heaviest setting is some 200,000
-// events. At 3 µs each that is 0.6 s in CPython, and Brython is 50 times slower: 30 s for a slider.
+// steps. At 3 µs each that is 0.6 s in CPython, and Brython is 50 times slower: 30 s for a slider.
 "use strict";
 
 const Simulator = {};

@@ -57,10 +57,22 @@
       };
       const each = (read) => workers.map(read);
       return {
-        connection: step([this.backlog], each((worker) => worker.open)),
-        loop: step(each(({ loop }) => loop.waiting), each(({ loop }) => loop.busyMs)),
-        routing: step(each(({ threads }) => threads.waiting), each(({ threads }) => threads.inUse)),
-        pool: step(each(({ pool }) => pool.waiting), each(({ pool }) => pool.inUse)),
+        connection: step(
+          [this.backlog],
+          each((worker) => worker.open),
+        ),
+        loop: step(
+          each(({ loop }) => loop.waiting),
+          each(({ loop }) => loop.busyMs),
+        ),
+        routing: step(
+          each(({ threads }) => threads.waiting),
+          each(({ threads }) => threads.inUse),
+        ),
+        pool: step(
+          each(({ pool }) => pool.waiting),
+          each(({ pool }) => pool.inUse),
+        ),
         database: step([pooler?.waiting ?? []], [pooler?.inUse ?? database.connections]),
         passed: { ...this.passed },
       };

@@ -3,7 +3,7 @@
 
 {
   Simulator.SECONDS = 10;
-  Simulator.CPU_MS = 2;
+  Simulator.CPU_MS = 1.5; // for one request; the comparison measures its own
   Simulator.FRAME_MS = 50;
 
   const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;

@@ -26,7 +26,8 @@
     none: {
       name: "None",
       lead: "No bottleneck.",
-      why: (s) => `A request’s own work takes ${time(work(s))}, and it hardly waits. Raise the load.`,
+      why: (s) =>
+        `A request’s own work takes ${time(work(s))}, and it hardly waits. Raise the load.`,
       chapter: () => ["start/meltdown", "See a real one fall over"],
     },
     slow: {
@@ -47,9 +48,13 @@
       step: "loop",
       name: "Event loop",
       lead: "The event loop is the bottleneck.",
-      why(s) {
-        const ms = Simulator.CPU_MS + (s.in_thread ? 0 : s.blocking_ms);
-        return `Each request keeps it for ${time(ms)} or more, and waits for it at every turn. ${some(s.workers, "loop")} can serve ${perSecond(s.workers, ms)} at best.`;
+      why(s, { errors }) {
+        const isBlocked = s.blocking_ms && !s.in_thread;
+        if (!isBlocked && (errors.pool_timeout || errors.TooManyConnectionsError)) {
+          return "It logs a traceback for each unhandled error, which costs more CPU than an answer.";
+        }
+        const ms = Simulator.CPU_MS + (isBlocked ? s.blocking_ms : 0);
+        return `Each request holds it for ${time(ms)} while the rest wait, so ${some(s.workers, "worker")} can serve ${perSecond(s.workers, ms)} at best.`;
       },
       chapter: (s) =>
         s.blocking_ms && !s.in_thread
@@ -112,6 +117,6 @@
     const kind = kindOf(settings, figures);
     const { step, name, lead, why, chapter } = KINDS[kind];
     const [page, title] = chapter(settings);
-    return { kind, step, name, lead, why: why(settings), href: `../${page}.html`, title };
+    return { kind, step, name, lead, why: why(settings, figures), href: `../${page}.html`, title };
   };
 }

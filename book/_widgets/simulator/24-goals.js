@@ -6,7 +6,10 @@
 
   const nothingFails = { text: "no errors", isMet: ({ sent, ok }) => sent === ok };
   const p99Under = (ms) => ({ text: `p99 under ${time(ms)}`, isMet: (f) => f.p99_ms < ms });
-  const serves = (rate) => ({ text: `${count(rate)} ok a second`, isMet: (f) => f.goodput >= rate });
+  const serves = (rate) => ({
+    text: `${count(rate)}+ ok a second`,
+    isMet: (f) => f.goodput >= rate,
+  });
   const atMost = (most, noun, read) => ({
     text: `at most ${most} ${noun}`,
     isMet: (_, settings) => read(settings) <= most,
@@ -19,7 +22,8 @@
       settings: {},
       free: ["pool_size", "max_overflow"],
       targets: [p99Under(400), atMost(30, "connections", (s) => s.pool_size + s.max_overflow)],
-      lesson: "That is Little’s law: 100 a second × 0.25 s = 25 connections in use, and a few to spare.",
+      lesson:
+        "That is Little’s law: 100 a second × 0.25 s = 25 connections in use, and a few to spare.",
     },
     unblock: {
       title: "Unblock the loop",
@@ -27,15 +31,20 @@
       settings: { rate: 120, blocking_ms: 400, query_ms: 10 },
       free: ["workers", "in_thread"],
       targets: [p99Under(600), atMost(3, "workers", (s) => s.workers)],
-      lesson: "A thread frees the loop, but 120 a second × 0.4 s needs 48 threads, and a worker has 40.",
+      lesson:
+        "A thread frees the loop, but 120 a second × 0.4 s needs 48 threads, and a worker has 40.",
     },
     fit: {
       title: "Stop the refusals",
       task: "Four workers with a pool of 20 should fit in 100 connections, yet PostgreSQL turns requests away. You cannot restart it.",
-      settings: { rate: 200, timeout: 10, workers: 4, pool_size: 20, query_ms: 500 },
-      free: ["pool_size", "max_overflow", "pool_timeout"],
-      targets: [nothingFails, serves(150)],
-      lesson: "With 4 × (pool_size + max_overflow) inside the server’s limit, a rush is a queue and not errors.",
+      settings: { rate: 250, timeout: 10, workers: 4, pool_size: 20, query_ms: 500 },
+      free: ["pool_size", "max_overflow"],
+      targets: [
+        { text: "no refusals", isMet: (f) => !f.errors.TooManyConnectionsError },
+        serves(140),
+      ],
+      lesson:
+        "4 × (pool_size + max_overflow) now fits. The surplus has not gone: it waits in the pools.",
     },
     share: {
       title: "Serve sixteen workers",
@@ -43,7 +52,8 @@
       settings: { rate: 400, workers: 16, pool_size: 20, max_overflow: 0, query_ms: 200 },
       free: ["pgbouncer", "pool_timeout", "limit_concurrency"],
       targets: [nothingFails, p99Under(500)],
-      lesson: "PgBouncer lends a server connection for one transaction, so an idle pool costs PostgreSQL nothing.",
+      lesson:
+        "PgBouncer lends a server connection for one transaction, so an idle pool costs PostgreSQL nothing.",
     },
     shed: {
       title: "Survive twice the load",
@@ -51,7 +61,8 @@
       settings: { rate: 200, timeout: 0.5, pool_size: 10, max_overflow: 0, query_ms: 100 },
       free: ["limit_concurrency", "pool_timeout"],
       targets: [serves(85)],
-      lesson: "Half must fail either way. Refused early, they no longer spoil the other half’s answers.",
+      lesson:
+        "Half must fail either way. Refused early, they no longer spoil the other half’s answers.",
     },
   };
 }

@@ -18,7 +18,11 @@
 
   // A step's number in its colour.
   Simulator.mark = (step) =>
-    Simulator.element("span", { class: "sim-mark", "data-step": step }, `${Simulator.STEPS[step].mark}`);
+    Simulator.element(
+      "span",
+      { class: "sim-mark", "data-step": step },
+      `${Simulator.STEPS[step].mark}`,
+    );
 
   // Met or not, by shape and in words as well as by colour.
   Simulator.tick = (isMet, yes, no) =>

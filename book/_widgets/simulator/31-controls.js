@@ -7,7 +7,10 @@
   function slider(name, { label, isCode, stops }, onInput) {
     const id = `sim-${name}`;
     const input = element("input", {
-      id, type: "range", min: 0, max: stops.length - 1,
+      id,
+      type: "range",
+      min: 0,
+      max: stops.length - 1,
       oninput: () => onInput(name, stops[input.value]),
     });
     const shown = element("span", { class: "sim-value", "aria-hidden": true });
@@ -27,7 +30,9 @@
 
   function toggle(name, { label }, onInput) {
     const input = element("input", {
-      id: `sim-${name}`, type: "checkbox", oninput: () => onInput(name, input.checked),
+      id: `sim-${name}`,
+      type: "checkbox",
+      oninput: () => onInput(name, input.checked),
     });
     return {
       input,
@@ -50,7 +55,11 @@
         ...controls.filter((control) => control.step === step).map((control) => control.node),
       );
     return {
-      node: element("div", { class: "sim-controls" }, ...[undefined, ...Object.keys(STEPS)].map(group)),
+      node: element(
+        "div",
+        { class: "sim-controls" },
+        ...[undefined, ...Object.keys(STEPS)].map(group),
+      ),
       show({ settings, goal }) {
         for (const { name, input, show } of controls) {
           show(settings[name]);

@@ -52,7 +52,7 @@
     const node = element(
       "div",
       { class: "sim-column", "data-step": step },
-      element("div", { class: "sim-queue" }, queue, " wait"),
+      element("div", { class: "sim-queue" }, queue, element("span", {}, " waiting")),
       element("svg", { viewBox: `0 0 ${ACROSS} ${ROWS}` }, room, peak, waiting, abandoned),
       element("div", { class: "sim-path" }, mark(step)),
       element("div", { class: "sim-name" }, STEPS[step].title),
@@ -65,7 +65,7 @@
         const frame = run.frames[index];
         const inDots = (requests) => Math.ceil(requests / worth);
         const [all, gone] = [inDots(frame[step].waiting), inDots(frame[step].abandoned)];
-        peak.setAttribute("d", dots(all, inDots(longest)));
+        peak.setAttribute("d", dots(all, Math.floor(longest / worth)));
         waiting.setAttribute("d", dots(0, all));
         abandoned.setAttribute("d", dots(0, gone));
         queue.textContent = count(frame[step].waiting);
@@ -74,7 +74,9 @@
         node.style.setProperty("--passed", (frame.passed[step] ?? 0) / run.settings.rate);
 
         const use = usage(step, run, index);
-        gauge.replaceChildren(...use.shares.map((share) => element("i", { style: `--used:${share}` })));
+        gauge.replaceChildren(
+          ...use.shares.map((share) => element("i", { style: `--used:${share}` })),
+        );
         amount.textContent = use.amount;
         noun.textContent = use.noun;
       },
@@ -84,14 +86,18 @@
   Simulator.picture = () => {
     const steps = Object.keys(STEPS);
     const columns = steps.map(column);
-    const node = element("div", { class: "sim-picture", role: "img" }, ...columns.map((c) => c.node));
+    const node = element(
+      "div",
+      { class: "sim-picture", role: "img" },
+      ...columns.map((c) => c.node),
+    );
     const worthText = element("span");
     const key = element(
       "p",
       { class: "sim-key", "aria-hidden": true },
-      element("span", {}, "● ", worthText),
-      element("span", {}, "○ their client has left"),
-      element("span", {}, "Gauges: one for each worker"),
+      element("span", {}, "● = ", worthText),
+      element("span", {}, "○ = their clients have left"),
+      element("span", {}, "One gauge a worker"),
     );
     let run, longest, worth;
     return {
@@ -101,8 +107,10 @@
         run = newRun;
         longest = steps.map((step) => Math.max(...run.frames.map((frame) => frame[step].waiting)));
         worth = DOT_WORTHS.find((each) => each * ACROSS * ROWS >= Math.max(...longest));
-        worthText.textContent = `${words.some(worth, "request")} waiting`;
-        columns.forEach(({ node }, i) => node.classList.toggle("sim-worst", steps[i] === bottleneck.step));
+        worthText.textContent = words.some(worth, "request");
+        columns.forEach(({ node }, i) =>
+          node.classList.toggle("sim-worst", steps[i] === bottleneck.step),
+        );
         const queues = steps.map((step, i) => `${STEPS[step].title} ${count(longest[i])}`);
         node.setAttribute("aria-label", `The longest queue at each step: ${queues.join(", ")}.`);
       },

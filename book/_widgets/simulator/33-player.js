@@ -16,7 +16,8 @@
       if (bar < BARS) (cause ? failed : ok)[bar]++;
     }
     const most = Math.max(requests.length / BARS, ...ok, ...failed);
-    const path = (counts, way) => counts.map((n, bar) => `M${bar + 0.5} 0v${(way * n) / most}`).join("");
+    const path = (counts, way) =>
+      counts.map((n, bar) => `M${bar + 0.5} 0v${(way * n) / most}`).join("");
     return [path(ok, -1), path(failed, 1)];
   }
 
@@ -33,14 +34,23 @@
     );
     const [ok, failed] = ["ok", "failed"].map((name) => element("path", { class: `sim-${name}` }));
     const scrubber = element("input", {
-      type: "range", min: 0, max: LAST, step: 1, "aria-label": "Simulated time",
+      type: "range",
+      min: 0,
+      max: LAST,
+      step: 1,
+      "aria-label": "Simulated time",
       oninput: () => stopAt(Number(scrubber.value)),
     });
     const clock = element("span", { class: "sim-clock", "aria-hidden": true });
     const strip = element(
       "div",
       { class: "sim-strip" },
-      element("svg", { viewBox: `0 -1 ${BARS} 2`, preserveAspectRatio: "none", "aria-hidden": true }, ok, failed),
+      element(
+        "svg",
+        { viewBox: `0 -1 ${BARS} 2`, preserveAspectRatio: "none", "aria-hidden": true },
+        ok,
+        failed,
+      ),
       scrubber,
     );
     const sides = element(

@@ -12,7 +12,10 @@
   }
 
   const FIGURES = {
-    goodput: ["ok a second", ({ goodput }) => (goodput < 9.95 ? goodput.toFixed(1) : count(goodput))],
+    goodput: [
+      "ok a second",
+      ({ goodput }) => (goodput < 9.95 ? goodput.toFixed(1) : count(goodput)),
+    ],
     p50: ["p50", (figures) => time(figures.p50_ms)],
     p99: ["p99", (figures) => time(figures.p99_ms)],
     failed: ["failed", failedShare],
@@ -21,7 +24,7 @@
   const commonestFirst = (errors) => Object.entries(errors).sort((a, b) => b[1] - a[1]);
 
   Simulator.readout = () => {
-    const figures = element("dl", { class: "sim-figures" });
+    const figures = element("div", { class: "sim-figures" });
     const errors = element("p", { class: "sim-errors" });
     const verdict = element("p", { class: "sim-verdict" });
     return {
@@ -31,14 +34,20 @@
       show(run, { kind, step, lead, why, href, title }) {
         figures.replaceChildren(
           ...Object.entries(FIGURES).map(([name, [label, read]]) =>
-            element("div", { "data-figure": name }, element("dt", {}, label), element("dd", {}, read(run.figures))),
+            element("p", { "data-figure": name }, element("b", {}, read(run.figures)), ` ${label}`),
           ),
         );
         const causes = commonestFirst(run.figures.errors);
         figures.classList.toggle("sim-failing", causes.length > 0);
         errors.replaceChildren(
           ...causes.map(([cause, times]) =>
-            element("span", {}, `${count(times)} × `, element("b", { class: "sim-code" }, cause), " "),
+            element(
+              "span",
+              {},
+              `${count(times)} × `,
+              element("b", { class: "sim-code" }, cause),
+              " ",
+            ),
           ),
         );
         if (!causes.length) errors.append(`All ${count(run.figures.sent)} requests were answered.`);
@@ -47,8 +56,10 @@
         verdict.replaceChildren(element("b", {}, lead), ` ${why} `, element("a", { href }, title));
       },
       spoken(run, { lead }) {
-        const numbers = Object.values(FIGURES).map(([label, read]) => `${label}: ${read(run.figures)}.`);
-        return [lead, ...numbers, `${errors.textContent.trim()}`].join(" ");
+        const numbers = Object.values(FIGURES).map(
+          ([label, read]) => `${label}: ${read(run.figures)}.`,
+        );
+        return [lead, ...numbers, errors.textContent.trim()].join(" ");
       },
     };
   };

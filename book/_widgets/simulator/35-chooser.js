@@ -37,18 +37,21 @@
       const { targets, lesson } = GOALS[name];
       const met = targets.map((target) => target.isMet(figures, settings));
       const isReached = met.every(Boolean);
-      task.replaceChildren(GOALS[name].task, " The other settings are locked. ", leave);
+      task.replaceChildren(GOALS[name].task, " Some settings are locked. ", leave);
       progress.dataset.reached = isReached;
       progress.replaceChildren(
         element(
           "p",
           {},
           element("b", {}, isReached ? "Reached:" : "Goal:"),
-          ...targets.map(({ text }, i) => element("span", {}, " ", tick(met[i], "met:", "not met:"), ` ${text}`)),
+          ...targets.map(({ text }, i) =>
+            element("span", {}, " ", tick(met[i], "met:", "not met:"), ` ${text}`),
+          ),
         ),
         element("p", { class: "sim-lesson" }, lesson),
       );
-      if (isReached) goals.find(({ state }) => state.goal === name).button.classList.add("sim-reached");
+      if (isReached)
+        goals.find(({ state }) => state.goal === name).button.classList.add("sim-reached");
       const missing = targets.filter((_, i) => !met[i]).map(({ text }) => text);
       return isReached ? `Goal reached. ${lesson}` : `Still to reach: ${missing.join(", ")}.`;
     }
@@ -57,8 +60,16 @@
       node: element(
         "div",
         { class: "sim-chooser" },
-        row("sim-presets", "Presets", presets.map(({ button }) => button)),
-        row("sim-goals", "Goals", goals.map(({ button }) => button)),
+        row(
+          "sim-presets",
+          "Presets",
+          presets.map(({ button }) => button),
+        ),
+        row(
+          "sim-goals",
+          "Goals",
+          goals.map(({ button }) => button),
+        ),
         task,
       ),
       progress,
@@ -67,11 +78,18 @@
         for (const each of presets) {
           each.button.setAttribute("aria-pressed", Simulator.link.write(each.state) === query);
         }
-        for (const each of goals) each.button.setAttribute("aria-pressed", each.state.goal === state.goal);
+        for (const each of goals)
+          each.button.setAttribute("aria-pressed", each.state.goal === state.goal);
         task.hidden = progress.hidden = !state.goal;
         spoken = state.goal ? showGoal(state.goal, run) : "";
       },
       spoken: () => spoken,
+      // On a phone the rows scroll sideways.
+      revealChoice() {
+        const chosen = this.node.querySelector("[aria-pressed=true]");
+        if (chosen)
+          chosen.parentNode.scrollLeft = chosen.offsetLeft - chosen.parentNode.offsetLeft - 40;
+      },
     };
   };
 }

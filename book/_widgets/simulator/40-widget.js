@@ -67,21 +67,36 @@
   const stage = element(
     "div",
     { class: "sim-stage" },
-    element("p", { class: "sim-label" }, `A model, not a measurement: ${Simulator.SECONDS} simulated seconds`),
+    element(
+      "p",
+      { class: "sim-label" },
+      `A model, not a measurement: ${Simulator.SECONDS} simulated seconds`,
+    ),
     readout.figures,
-    readout.errors,
     picture.node,
     picture.key,
     player.node,
-    element("div", { class: "sim-words" }, readout.verdict, chooser.progress),
+    element("div", { class: "sim-words" }, readout.errors, chooser.progress, readout.verdict),
   );
-  const share = element("button", { type: "button", onclick: copyLink }, "Copy a link to this setting");
+  const share = element(
+    "button",
+    { type: "button", onclick: copyLink },
+    "Copy a link to this setting",
+  );
   controls.node.append(element("p", { class: "sim-share" }, share, " ", copied));
-  root.replaceChildren(notice, chooser.node, element("div", { class: "sim-bench" }, stage, controls.node), announcer);
+  root.replaceChildren(
+    notice,
+    chooser.node,
+    element("div", { class: "sim-bench" }, stage, controls.node),
+    announcer,
+  );
   show();
+  chooser.revealChoice();
 
   // A control that takes the focus must not end up behind the picture, where that stays on top.
-  new ResizeObserver(() => root.style.setProperty("--stage", `${stage.offsetHeight}px`)).observe(stage);
+  new ResizeObserver(() => root.style.setProperty("--stage", `${stage.offsetHeight}px`)).observe(
+    stage,
+  );
 
   const firstSight = new IntersectionObserver(([{ isIntersecting }]) => {
     if (!isIntersecting) return;

@@ -10,19 +10,39 @@
 
   function compare(real) {
     const settings = Simulator.fromLab(real.settings);
-    const { figures } = Simulator.simulate(settings, { seconds: real.settings["load.duration"], cpuMs });
+    const { figures } = Simulator.simulate(settings, {
+      seconds: real.settings["load.duration"],
+      cpuMs,
+    });
     const gap = (name) => figures[name] / real[name] - 1;
     const named = { real: bottleneck(settings, real), model: bottleneck(settings, figures) };
     const isClose = Object.entries(TOLERANCES).every(([name, most]) => Math.abs(gap(name)) <= most);
-    return { real, settings, figures, gap, named, agrees: isClose && named.real.kind === named.model.kind };
+    return {
+      real,
+      settings,
+      figures,
+      gap,
+      named,
+      agrees: isClose && named.real.kind === named.model.kind,
+    };
   }
 
   const pair = (heading, real, model, verdict) =>
     element(
       "td",
       { "data-heading": heading },
-      element("div", { class: "sim-measured" }, element("span", {}, "real "), element("b", {}, ...real)),
-      element("div", { class: "sim-predicted" }, element("span", {}, "model "), element("b", {}, ...model)),
+      element(
+        "div",
+        { class: "sim-measured" },
+        element("span", {}, "real "),
+        element("b", {}, ...real),
+      ),
+      element(
+        "div",
+        { class: "sim-predicted" },
+        element("span", {}, "model "),
+        element("b", {}, ...model),
+      ),
       element("div", { class: "sim-gap" }, ...verdict),
     );
 
@@ -31,11 +51,16 @@
       const percent = Math.round(gap(name) * 100);
       const isClose = Math.abs(gap(name)) <= TOLERANCES[name];
       const signed = `${percent > 0 ? "+" : percent < 0 ? "−" : ""}${Math.abs(percent)}%`;
-      return pair(heading, [asText(real[name])], [asText(figures[name])], [tick(isClose, "close:", "too far:"), ` ${signed}`]);
+      return pair(
+        heading,
+        [asText(real[name])],
+        [asText(figures[name])],
+        [tick(isClose, "close:", "too far:"), ` ${signed}`],
+      );
     };
     const name = ({ step, name }) => [step && mark(step), name];
     const isSame = named.real.kind === named.model.kind;
-    const href = `simulator.html${Simulator.link.write({ settings, goal: null })}`;
+    const href = Simulator.link.write({ settings, goal: null });
     return element(
       "tr",
       { "data-run": real.name, "data-agrees": agrees },
@@ -43,11 +68,20 @@
         "th",
         { scope: "row" },
         element("a", { href }, real.title),
-        real.disturbance && element("div", { class: "sim-gap" }, `Not to be trusted: ${real.disturbance}.`),
+        element(
+          "div",
+          { class: "sim-gap" },
+          `${settings.rate} a second, ${words.time(settings.query_ms)} query`,
+        ),
+        real.disturbance &&
+          element("div", { class: "sim-gap" }, `Not to be trusted: ${real.disturbance}.`),
       ),
-      figure("ok a second", "goodput", (value) => value.toFixed(1)),
+      figure("ok/s", "goodput", (value) => value.toFixed(1)),
       figure("p50", "p50_ms", words.time),
-      pair("Bottleneck", name(named.real), name(named.model), [tick(isSame, "agreed:", "not agreed:"), isSame ? " same" : " different"]),
+      pair("Bottleneck", name(named.real), name(named.model), [
+        tick(isSame, "agreed:", "not agreed:"),
+        isSame ? " same" : " different",
+      ]),
     );
   }
 
@@ -64,7 +98,11 @@
         {},
         `On ${agreeing} of ${compared.length} settings the model is within ${percent("goodput")} on throughput and ${percent("p50_ms")} on p50, and names the same bottleneck`,
       ),
-      element("thead", {}, element("tr", {}, ...headings.map((text) => element("th", { scope: "col" }, text)))),
+      element(
+        "thead",
+        {},
+        element("tr", {}, ...headings.map((text) => element("th", { scope: "col" }, text))),
+      ),
       element("tbody", {}, ...compared.map(row)),
     ),
   );
