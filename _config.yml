@@ -34,7 +34,9 @@ sphinx:
       - best_answers
       - colours
       - description
+      - line_breaks
       - parts
+      - slugs
       - mathml
       - notebook_download
       - rerun

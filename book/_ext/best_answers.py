@@ -7,19 +7,23 @@ above them all. So each error in _errors.toml becomes a main entry of its pages.
 import tomllib
 from pathlib import Path
 
+from docutils import nodes
+from sphinx import addnodes
 from sphinx.application import Sphinx
-from sphinx.environment import BuildEnvironment
 
 ERRORS = "_errors.toml"
 
 
-def add_index_entries(app: Sphinx, env: BuildEnvironment) -> None:
-    entries = env.get_domain("index").entries
-    for error, places in tomllib.loads(Path(app.srcdir, ERRORS).read_text("utf-8")).items():
-        for page, _, anchor in (place.partition("#") for place in places):
-            if page in env.found_docs:  # a preview has only one
-                entries.setdefault(page, []).append(("single", error, anchor, "main", None))
+def add_index_entries(app: Sphinx, tree: nodes.document, docname: str) -> None:
+    errors = tomllib.loads(Path(app.srcdir, ERRORS).read_text("utf-8"))
+    entries = [
+        ("single", error, anchor, "main", None)
+        for error, places in errors.items()
+        for page, _, anchor in (place.partition("#") for place in places)
+        if page == docname
+    ]
+    tree.append(addnodes.index(entries=entries))
 
 
 def setup(app: Sphinx) -> None:
-    app.connect("env-updated", add_index_entries)
+    app.connect("doctree-resolved", add_index_entries)

@@ -1,4 +1,4 @@
-"""Describes a page to search engines and link previews: by its front matter, or its opening."""
+"""Describes a page to link previews: by its front matter, else its opening, else as the book."""
 
 from textwrap import shorten
 from typing import Any
@@ -25,6 +25,7 @@ def describe(
 ) -> None:
     if tree is not None:
         text = app.env.metadata[docname].get("description") or opening(tree)
+        text = text or app.env.metadata[app.config.root_doc].get("description", "")
         context["description"] = shorten(text, MOST_CHARACTERS, placeholder="…")
 
 

@@ -186,6 +186,7 @@ def test_say_dedents_and_renders_markdown():
         Then `more`.
     """)
     assert texts(shown, "p strong, p code") == ["12 ms", "more"]
+    assert page(shown).strong.get_text() == "12\N{NO-BREAK SPACE}ms"
 
 
 def test_the_path_marks_one_step():

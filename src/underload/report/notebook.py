@@ -162,7 +162,7 @@ class Run:
         if matching:
             caption += f", lines with “{matching}”"
         if len(found) > lines:
-            caption += f": the {'first' if matching else 'last'} {lines}"
+            caption += f": the {'first' if matching else 'last'} {lines if lines > 1 else 'one'}"
         return code.wrapped_output(
             "\n".join(found[:lines] if matching else found[-lines:]), caption
         )

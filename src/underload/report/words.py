@@ -35,6 +35,11 @@ def duration(ms: float) -> str:
     return f"{ms:.1f} ms" if ms >= 0.05 else "<0.1 ms"
 
 
+def unbroken(text: str) -> str:
+    """Keeps each time on one line with its unit."""
+    return re.sub(r"(?<=\d)\s(?=[mµ]?s\b)", "\N{NO-BREAK SPACE}", text)
+
+
 def share(part: float) -> str:
     """Never rounds some to none, or most to all."""
     if 0 < part <= 0.005:

@@ -6,7 +6,16 @@ from collections.abc import Sequence
 
 from pygments.lexers import get_lexer_for_filename
 from pygments.lexers.special import TextLexer
-from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
+from pygments.token import (
+    Comment,
+    Generic,
+    Keyword,
+    Name,
+    Number,
+    Operator,
+    String,
+    is_token_subtype,
+)
 from pygments.util import ClassNotFound
 
 from underload.errors import UnderloadError, unknown
@@ -24,6 +33,8 @@ _TOKEN_CLASSES = (
     (Name.Function, "ul-f"),
     (Name.Class, "ul-f"),
     (Name.Decorator, "ul-f"),
+    (Generic.Deleted, "ul-cut"),
+    (Generic.Inserted, "ul-added"),
 )
 _SIGN_CLASSES = {"-": "ul-old", "+": "ul-new", " ": "ul-same", GAP: "ul-same ul-c"}
 

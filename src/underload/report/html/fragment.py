@@ -59,8 +59,7 @@ def stacked(parts: Iterable[Fragment]) -> Fragment:
 
 
 def heading(text: str) -> Fragment:
-    html = re.sub(r"(?<=\d) (?=m?s\b)", "&nbsp;", escape(text))
-    return Fragment(f'<div class="ul-title">{html}</div>', text)
+    return Fragment(f'<div class="ul-title">{escape(words.unbroken(text))}</div>', text)
 
 
 def remark(text: str) -> Fragment:

@@ -22,13 +22,12 @@ def outcomes(
     columns = [_points(members, at) for members in selection.sweeps(record, names).values()]
     causes = (c for column in columns for each in column for c, _ in each.errors.most_common())
     shapes = {cause: _FAILED[min(n, 2)] for n, cause in enumerate(dict.fromkeys(causes))}
-    html, text = "", []
+    html = ""
     for column in columns:
         role = selection.role_of([v for v in record.variants if v.series == column[0].series])
         name = with_role(f"<b>{escape(str(column[0].series))}</b>", role)
         rows = "".join(_row(each, shapes) for each in column)
         html += f'<div><div class="ul-column">{name}</div>{rows}</div>'
-        text += map(_in_words, column)
     key = {_SERVED: ["served"]}
     for cause, shape in shapes.items():
         key.setdefault(shape, []).append(_cause_in_words(cause))
@@ -37,7 +36,8 @@ def outcomes(
         for shape, meanings in key.items()
     )
     html = f'<div class="ul-outcomes">{html}</div><div class="ul-key">{legend}</div>'
-    body = Fragment(html, "\n".join(text), ("outcomes",))
+    text = "\n".join(_in_words(each) for column in columns for each in column)
+    body = Fragment(html, text, ("outcomes",))
     return figure(title or _finding(columns), MEASURE, body)
 
 

@@ -12,7 +12,7 @@ from underload.report.html.fragment import Fragment, escape, joined, remark
 def say(markdown: str) -> Fragment:
     """Markdown as body text, for an f-string that holds measured numbers. HTML stays text."""
     text = cleandoc(markdown).strip()
-    html = MarkdownIt("commonmark", {"html": False}).render(text)
+    html = MarkdownIt("commonmark", {"html": False}).render(words.unbroken(text))
     return Fragment(f'<div class="ul-say">{html}</div>', text)
 
 
