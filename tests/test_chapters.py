@@ -111,3 +111,16 @@ def test_neither_place_nor_length_gives_the_answers_away():
     for habit, guess in guesses.items():
         score = sum(guess(question.choices).right is not None for question in every) / len(every)
         assert score < 0.4, f"Always choosing the {habit} scores {score:.0%}"
+
+
+def test_the_simulator_has_the_presets_and_goals_that_chapters_name():
+    scripts = "".join(file.read_text("utf-8") for file in BOOK.glob("_widgets/simulator/*.js"))
+    named = {
+        name
+        for lab in catalog.everything()
+        for paragraph in PAGES[BOOK / lab.part / f"{lab.name}.md"].split("\n\n")
+        if "play/simulator.md" in paragraph
+        for name in re.findall(r"\*([A-Z][^*]+)\*", paragraph)
+    }
+    assert named
+    assert named <= set(re.findall(r'title: "(.+?)"', scripts))
