@@ -43,7 +43,7 @@ test-long: .venv/has-dev ## Test the rest: every lab and exercise, Docker, fault
 
 test-all: test test-long ## Both of those
 
-bench: .venv/has-book .venv/has-bench ## Measure the generator, the commands, the labs and the book
+bench: .venv/has-dev .venv/has-bench ## Measure the generator, the commands, the labs and the book
 	@sh scripts/install-programs.sh
 	@$(IN_VENV) $(WITH_RECORDS) $(BIN)/python -m benchmarks $(ARGS)
 

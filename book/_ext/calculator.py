@@ -26,6 +26,10 @@ NAME = "calculator"
 WIDGET = Path(__file__).parents[1] / "_widgets" / NAME
 ENTRY = "underload.capacity.calculator.reply"
 STAND_INS = WIDGET / "worker" / "stand-ins"
+CREDIT = (
+    "// Brython: copyright (c) 2012, Pierre Quentel. BSD 3-Clause licence:\n"
+    "// https://github.com/brython-dev/brython/blob/master/LICENCE.txt"
+)
 # Brython then leaves annotations as text, and so has no need of `annotationlib`.
 PROLOGUE = "from __future__ import annotations\n"
 
@@ -70,7 +74,7 @@ def worker_source() -> str:
     ours = (WIDGET / "worker" / "worker.js").read_text("utf-8")
     # Brython fetches nothing here, but wants an address, and a worker made on a disk has none.
     home = 'globalThis.__BRYTHON__ = { brython_path: "file:///" };'
-    return f"{home}\n{brython};\nconst modules = {json.dumps(modules())};\n{ours}"
+    return f"{CREDIT}\n{home}\n{brython};\nconst modules = {json.dumps(modules())};\n{ours}"
 
 
 def presets() -> list[dict[str, Any]]:

@@ -10,7 +10,6 @@ import os
 import re
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import yaml
 from sphinx.application import Sphinx
@@ -19,7 +18,7 @@ from sphinx.environment import BuildEnvironment
 from underload import questions
 from underload.errors import UnderloadError
 from underload.lab.catalog import fingerprint
-from underload.paths import PACKAGE
+from underload.paths import LABS, PACKAGE
 from underload.stack.runtime import choose
 
 FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
@@ -41,10 +40,10 @@ def engine_digest() -> str:
     return digest.hexdigest()
 
 
-def inputs_digest(page: str, folder: Path) -> str:
+def inputs_digest(page: str) -> str:
     inputs = [runtime(), engine_digest()]
-    beside = (path for path in sorted(folder.iterdir()) if path.suffix in (".py", ".toml"))
-    inputs += [path.read_text("utf-8") for path in beside]
+    if "underload.walkthrough" in page:
+        inputs += [file.read_text("utf-8") for file in sorted(LABS.glob("library/*.*"))]
     for name in sorted(set(NAMED_LAB.findall(page))):
         # Prose may name a lab that does not exist. A cell that does so fails by itself.
         with suppress(UnderloadError):
@@ -62,7 +61,7 @@ def stamp_kernelspec(app: Sphinx, docname: str, source: list[str]) -> None:
     metadata = yaml.safe_load(front_matter[1]) or {}
     if "kernelspec" not in metadata:
         return
-    metadata["kernelspec"]["inputs"] = inputs_digest(page, Path(app.srcdir, docname).parent)
+    metadata["kernelspec"]["inputs"] = inputs_digest(page)
     # As many lines as before, so that warnings give true line numbers.
     stamped = json.dumps(metadata, default=str) + "\n" * front_matter[1].count("\n")
     source[0] = f"---\n{stamped}\n---\n{page[front_matter.end() :]}"
