@@ -8,8 +8,8 @@ from sphinx.application import Sphinx
 
 from underload.report.words import unbroken
 
-# Sphinx keeps each word of inline code on one line. One of this length is wider than a phone.
-LONG_WORD = re.compile(r'<span class="pre">(?=(?:&\w+;|[^<&]){38})')
+# Sphinx keeps each word of inline code on one line. One this long can be too wide for a phone.
+LONG_WORD = re.compile(r'<span class="pre">(?=(?:&\w+;|[^<&]){30})')
 
 
 def keep_units(app: Sphinx, tree: nodes.document, docname: str) -> None:
@@ -22,7 +22,7 @@ def free_long_words(
     app: Sphinx, docname: str, template: str, context: dict[str, Any], tree: nodes.document | None
 ) -> None:
     if "body" in context:
-        context["body"] = LONG_WORD.sub("<span>", context["body"])
+        context["body"] = LONG_WORD.sub('<span class="long-word">', context["body"])
 
 
 def setup(app: Sphinx) -> None:

@@ -119,6 +119,6 @@ def _draw(
             point = bend, curve.ys[curve.xs.index(bend)]
             axes.plot(*point, "o", color=curve.colour, ms=12, fillstyle="none", clip_on=False)
             axes.annotate(
-                f"knee at {bend:g}", point, (-2, 10), textcoords="offset points", ha="right"
+                f"knee at {bend:g}", point, (9, 14), textcoords="offset points", ha="right"
             )
     axes.set_ylim(min(0, *(y for curve in curves for y in curve.ys)), None)
