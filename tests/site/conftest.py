@@ -84,6 +84,9 @@ def visit(site_url, browser):
         if message.type == "error":
             faults.append(f"an error in the console: {message.text} ({message.location['url']})")
 
+    def note_exception(event):
+        faults.append(f"a script error: {event.error} ({event.page and event.page.url})")
+
     def visit(path, width=1280, height=800, dark=False, **options):
         context = browser.new_context(
             base_url=site_url,
@@ -94,7 +97,7 @@ def visit(site_url, browser):
         contexts.append(context)
         context.route(elsewhere, refuse)
         context.on("console", note_error)
-        context.on("weberror", lambda event: faults.append(f"a script error: {event.error}"))
+        context.on("weberror", note_exception)
         page = context.new_page()
         assert page.goto(path).ok, f"{path} is not in the site"
         return page
