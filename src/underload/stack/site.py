@@ -40,11 +40,19 @@ class Site:
     def database_url(self, via: str = "postgres", user: str = "shop", name: str = "shop") -> str:
         return f"postgresql://{user}:{self.password}@{LOOPBACK}:{self.ports[via]}/{name}"
 
+    def require_free(self, service: str) -> None:
+        """Whoever else listens there would pass for the service, and be sent its load."""
+        if not _is_free(self.ports[service]):
+            raise UnderloadError(
+                f"Another program has taken port {self.ports[service]}, which was set aside for "
+                f"{service}. Try again: each run chooses new ports."
+            )
+
 
 @contextmanager
 def reserve_ports() -> Iterator[dict[str, int]]:
     """A block of free ports. Holding its first one keeps every other run out of the block."""
-    for first in random.sample(FIRST_PORTS, 50):
+    for first in random.sample(FIRST_PORTS, len(FIRST_PORTS)):
         ports = dict(zip(PORT_NAMES, range(first + 1, first + FIRST_PORTS.step), strict=True))
         try:
             claim = socket.create_server((LOOPBACK, first))
