@@ -36,12 +36,15 @@ async def measure(scene: Scene, script: Script) -> dict[str, Any]:
         ended = time.monotonic()
         last_cpu = machine.read_cpu(stack)
 
-    seen = await asyncio.to_thread(journal.collect, journal_folder(site))
+    seen, usage = await asyncio.gather(
+        asyncio.to_thread(journal.collect, journal_folder(site)),  # mostly a wait for the workers
+        asyncio.to_thread(machine.usage, stack, first_cpu, last_cpu),
+    )
     start, end = scene.window or (began, ended)
     return {
         **observed(generator.attempts, seen, samples, began, ended),
         "window_s": (round(start - began, 4), round(end - began, 4)),
-        "usage": machine.usage(stack, first_cpu, last_cpu),
+        "usage": usage,
         "logs": {kind: _without_middle(scene.log(kind)) for kind in stack.running},
         "commands": {kind: group[0].command_line for kind, group in stack.running.items()},
         "notes": scene.notes,

@@ -27,11 +27,17 @@ def journal_folder(site: Site) -> Path:
     return site.folder / "journal"
 
 
+def database_pending(site: Site) -> Path:
+    """While this file exists, a starting application runs none of its own code."""
+    return site.folder / "database-pending"
+
+
 def python_environment(site: Site, variables: Settings) -> dict[str, str]:
     """`pool_size` reaches the code as the variable POOL_SIZE. Booleans are "1" and "0"."""
     path = [*map(str, site.code), *filter(None, [os.environ.get("PYTHONPATH")])]
     return {
         "PYTHONPATH": os.pathsep.join(path),
+        "PYDANTIC_DISABLE_PLUGINS": "1",  # or each worker searches every installed package for one
         **{k.upper(): str(int(v) if isinstance(v, bool) else v) for k, v in variables.items()},
     }
 
@@ -74,6 +80,7 @@ class App(Service):
             **section(settings, "app"),
             "underload_module": Path(str(settings["code"])).stem,
             "underload_started": str(self._started),
+            "underload_pending": str(database_pending(site)),
         }
         if settings.get("probe", True):
             variables["underload_journal"] = str(journal_folder(site))

@@ -7,9 +7,12 @@ import asyncio
 import faulthandler
 import math
 import os
+import re
 import signal
+import time
 from contextlib import ExitStack, suppress
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -17,11 +20,31 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from underload.probe import Probe
 
 STARTED = Path(os.environ["UNDERLOAD_STARTED"])
+DATABASE_PENDING = Path(os.environ["UNDERLOAD_PENDING"])
+LIBRARY_IMPORT = re.compile(
+    rb"^(?:from|import) ((?:aiohttp|asyncpg|fastapi|httpx|psycopg|requests|sqlalchemy)\b[\w.]*)",
+    re.MULTILINE,
+)
+
+
+def _load(module: str) -> ASGIApp:
+    """The module may connect as it is imported, so only its libraries can load ahead of time."""
+    if (found := find_spec(module)) and found.origin:
+        for library in LIBRARY_IMPORT.findall(Path(found.origin).read_bytes()):
+            with suppress(ImportError):  # the module's own import will raise it, with the line
+                import_module(library.decode())
+    if "UNDERLOAD_AIOMONITOR" in os.environ:
+        import_module("aiomonitor")
+    while DATABASE_PENDING.exists():
+        time.sleep(0.005)
+    application: ASGIApp = import_module(module).app
+    return application
+
 
 # Shows where an application is stuck. A process that has not come this far ignores the signal.
 faulthandler.register(signal.SIGURG, file=2)
 
-served: ASGIApp = import_module(os.environ["UNDERLOAD_MODULE"]).app
+served = _load(os.environ["UNDERLOAD_MODULE"])
 if journal := os.environ.get("UNDERLOAD_JOURNAL"):
     served = Probe(served, journal=Path(journal), keep_mb=math.inf)
 

@@ -55,6 +55,7 @@ class Service(ABC):
             return knock.connect_ex((LOOPBACK, self.port)) == 0
 
     def launch(self, settings: Settings) -> None:
+        self.site.require_free(self.name)
         command = self.configure(settings)
         self.command_line = shlex.join(command.argv)
         self._start(command)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import cast
 
-from underload.stack.app import App, journal_folder
+from underload.stack.app import App, database_pending, journal_folder
 from underload.stack.keeper import Keeper
 from underload.stack.nginx import Nginx
 from underload.stack.payments import Payments
@@ -45,12 +45,19 @@ class Stack:
         self.settings = settings
         for kind in services(settings):
             self.running.setdefault(kind, []).append(self._service(kind))
-        if "postgres" in self.running:
-            self._prepare_database()
         for service in self._all():
             service.clear_log()
+        # Importing takes an application about as long as making its database, so the two overlap.
+        others = [each for each in self._all() if each.name not in ("postgres", "pgbouncer")]
+        database_pending(self.site).touch()
+        for service in others:
+            service.launch(settings)
+        if "postgres" in self.running:
+            self._prepare_database()
         self._launch(self.running.get("pgbouncer", []))
-        self._launch([service for service in self._all() if not service.keeper.is_running()])
+        database_pending(self.site).unlink()
+        for service in others:
+            service.wait_until_ready()
 
     def restart(self, kind: str, settings: Settings | None = None) -> None:
         """Start one kind of service again, keeping the database as it is."""
@@ -86,6 +93,7 @@ class Stack:
             self._is_seeded = True
         script = self.settings.get("sql")
         self.postgres.reset([self.site.code[0] / str(script)] if script else [])
+        self.postgres.clear_log()
 
     def _launch(self, group: Sequence[Service], settings: Settings | None = None) -> None:
         for service in group:
