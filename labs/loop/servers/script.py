@@ -12,7 +12,7 @@ from underload.stack.keeper import Keeper
 from underload.stack.service import Service
 from underload.stack.settings import Settings
 
-ROUNDS = 12
+ROUNDS = 8
 BOTH: Settings = {"uvicorn.loop": "uvloop", "uvicorn.http": "httptools"}
 RIVALS: dict[str, Settings] = {
     "uvloop": {"uvicorn.loop": "uvloop"},
