@@ -1,15 +1,23 @@
 """The record of a load on, or a look at, a service that is not a lab. It holds no credentials."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from io import BufferedReader
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel
+import orjson
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from underload.record.observation import Observation
+from underload.record.requests import Packed, Request, batches
 from underload.record.stored import Stored
+
+# The file is one JSON document with a line for each request, so it can be read in batches.
+FIRST_LINE, AFTER_REQUESTS = b'{"requests":[\n', b"],\n"
 
 
 class Load(BaseModel):
@@ -73,8 +81,33 @@ class ServiceRecord(Measured, Stored):
             **self.model_dump(mode="json", include=shown),
         }
 
+    def _as_json(self) -> Iterator[bytes]:
+        yield FIRST_LINE
+        for number, batch in enumerate(batches(map(tuple, self.requests))):
+            yield (b",\n" if number else b"") + b",\n".join(map(orjson.dumps, batch))
+        yield b"\n" + AFTER_REQUESTS + self.model_dump_json(exclude={"requests"}).encode()[1:]
+
+    @classmethod
+    def _from_json(cls, file: BufferedReader) -> Self:
+        if file.seekable() and file.peek().startswith(FIRST_LINE):
+            with suppress(ValidationError):  # edited or damaged: reading it whole will tell which
+                return cls._in_batches(file)
+            file.seek(0)
+        return super()._from_json(file)
+
+    @classmethod
+    def _in_batches(cls, file: BufferedReader) -> Self:
+        file.readline()
+        requests, parse = Packed(), TypeAdapter(list[Request]).validate_json
+        for lines in batches(takewhile(AFTER_REQUESTS.__ne__, file)):
+            requests.extend(parse(b"[%b]" % b"".join(lines).removesuffix(b",\n")))
+        record = cls.model_validate_json(b"{" + file.read())
+        record.requests = requests
+        return record
+
 
 def is_service_record(path: Path) -> bool:
-    with suppress(OSError, ValueError, AttributeError, RecursionError):  # reading it will say why
-        return bool(json.loads(path.read_text("utf-8-sig")).get("kind") == "service")
+    unreadable = (OSError, ValueError, AttributeError, RecursionError)  # reading it will say why
+    with suppress(*unreadable), path.open("rb") as file:
+        return file.peek().startswith(FIRST_LINE) or json.load(file).get("kind") == "service"
     return False

@@ -47,6 +47,11 @@ def count(text: str) -> Counter[str]:
     )
 
 
+def excerpt(text: str) -> str:
+    """Only the words that show a sign."""
+    return "\n".join(found[0] for sign in _PATTERNS.values() if (found := sign.search(text)))
+
+
 def in_messages(messages: Mapping[str, int]) -> Counter[str]:
     """How many requests show each sign, given how many failed with each message."""
     found: Counter[str] = Counter()

@@ -1,6 +1,8 @@
 """A record's file."""
 
 import os
+from collections.abc import Iterator
+from io import BufferedReader
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -16,17 +18,26 @@ class Stored(BaseModel):
         """Write the record whole or not at all."""
         draft = path.with_name(f".{path.name}.{os.getpid()}")
         try:
-            draft.write_text(self.model_dump_json(), encoding="utf-8")
+            with draft.open("wb") as file:
+                file.writelines(self._as_json())
             draft.replace(path)
         except OSError as error:
             raise UnderloadError(f"Cannot write the record to {path}: {error.strerror}.") from None
         finally:
             draft.unlink(missing_ok=True)
 
+    def _as_json(self) -> Iterator[bytes]:
+        yield self.model_dump_json().encode()
+
+    @classmethod
+    def _from_json(cls, file: BufferedReader) -> Self:
+        return cls.model_validate_json(file.read().decode("utf-8-sig"))
+
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            return cls.model_validate_json(path.read_text("utf-8-sig"))
+            with path.open("rb") as file:
+                return cls._from_json(file)
         except OSError as error:
             raise UnderloadError(f"Cannot read {path}: {error.strerror}.") from None
         except UnicodeDecodeError:

@@ -2,41 +2,36 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import countOf, itemgetter
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, GetPydanticSchema, PlainSerializer
 
 from underload.errors import unknown
+from underload.record.requests import Request, column, select
 from underload.steps import STEPS, Step
 
-
-class Request(NamedTuple):
-    route: str
-    sent_s: float  # since the measurement began; in an open loop, when it was due
-    ms: float
-    cause: str | None  # None when the status and the body were right
-    status: int | None
-    worker: int | None = None  # the workers that served are numbered from 0
-    steps_ms: tuple[float, ...] | None = None  # in the order of STEPS; they add up to `ms`
-
-    @property
-    def ended_s(self) -> float:
-        return self.sent_s + self.ms / 1000
+# A list to pydantic, which would otherwise handle a Sequence item by item in Python.
+Requests = Annotated[
+    Sequence[Request],
+    GetPydanticSchema(lambda _, schema_of: schema_of(list[Request])),
+    PlainSerializer(list, return_type=list[Request]),
+]
 
 
-def percentile(values: Sequence[float], percent: float) -> float:
+def percentile(values: Iterable[float], percent: float) -> float:
     """The nearest-rank percentile: always a value that was observed. NaN if there are none."""
-    if not values:
+    if not (ranked := sorted(values)):
         return math.nan
-    return sorted(values)[max(math.ceil(len(values) * percent / 100) - 1, 0)]
+    return ranked[max(math.ceil(len(ranked) * percent / 100) - 1, 0)]
 
 
 class Traffic(BaseModel):
     """Some requests, and the window in which they were sent. Each is counted exactly once."""
 
-    requests: list[Request] = []
+    requests: Requests = []
     window_s: tuple[float, float] = (0, 0)
 
     @property
@@ -45,7 +40,7 @@ class Traffic(BaseModel):
 
     @property
     def ok(self) -> int:
-        return sum(request.cause is None for request in self.requests)
+        return countOf(self._each("cause"), None)
 
     @property
     def failed(self) -> int:
@@ -53,23 +48,23 @@ class Traffic(BaseModel):
 
     @property
     def errors(self) -> Counter[str]:
-        return Counter(request.cause for request in self.requests if request.cause)
+        return Counter(filter(None, self._each("cause")))
 
     @property
     def statuses(self) -> Counter[int]:
-        return Counter(request.status for request in self.requests if request.status)
+        return Counter(filter(None, self._each("status")))
 
     @property
     def by_worker(self) -> Counter[int]:
-        return Counter(request.worker for request in self.requests if request.worker is not None)
+        return Counter(worker for worker in self._each("worker") if worker is not None)
 
     @property
     def routes(self) -> list[str]:
-        return sorted({request.route for request in self.requests})
+        return sorted(set(self._each("route")))
 
     def percentile_ms(self, percent: float) -> float:
         """Failures count, with the time that their client waited."""
-        return percentile([request.ms for request in self.requests], percent)
+        return percentile(self._each("ms"), percent)
 
     @property
     def p50_ms(self) -> float:
@@ -81,7 +76,7 @@ class Traffic(BaseModel):
 
     @property
     def mean_ms(self) -> float:
-        return fmean(request.ms for request in self.requests) if self.requests else math.nan
+        return fmean(self._each("ms")) if self.requests else math.nan
 
     @property
     def goodput(self) -> float:
@@ -89,21 +84,24 @@ class Traffic(BaseModel):
         return self.goodput_between(*self.window_s)
 
     def goodput_between(self, start_s: float, end_s: float) -> float:
-        served = sum(r.cause is None and start_s <= r.ended_s <= end_s for r in self.requests)
+        served = sum(
+            cause is None and start_s <= sent_s + ms / 1000 <= end_s
+            for cause, sent_s, ms in zip(*map(self._each, ("cause", "sent_s", "ms")), strict=True)
+        )
         return served / (end_s - start_s) if end_s > start_s else math.nan
 
     @property
     def steps_ms(self) -> dict[Step, float] | None:
         """The mean time at each step, over the requests that could be followed."""
-        followed = [request.steps_ms for request in self.requests if request.steps_ms]
+        followed = list(filter(None, self._each("steps_ms")))
         if not followed:
             return None
-        return dict(zip(STEPS, map(fmean, zip(*followed, strict=True)), strict=True))
+        return {step: fmean(map(itemgetter(at), followed)) for at, step in enumerate(STEPS)}
 
     @property
     def not_followed(self) -> int:
         """Requests whose time the method could not split over the steps."""
-        return sum(request.steps_ms is None for request in self.requests)
+        return countOf(self._each("steps_ms"), None)
 
     @property
     def largest_step(self) -> Step | None:
@@ -116,19 +114,19 @@ class Traffic(BaseModel):
         return steps[step] / sum(steps.values()) if steps else math.nan
 
     def route(self, name: str) -> "Traffic":
-        requests = [request for request in self.requests if request.route == name]
+        requests = select(self.requests, (route == name for route in self._each("route")))
         if not requests:
             raise unknown("route with traffic", name, self.routes)
         return Traffic.model_construct(requests=requests, window_s=self.window_s)
 
     def between(self, start_s: float, end_s: float) -> "Traffic":
         """The requests that were sent in this stretch of time."""
-        requests = [request for request in self.requests if start_s <= request.sent_s < end_s]
+        requests = select(self.requests, (start_s <= at < end_s for at in self._each("sent_s")))
         return Traffic.model_construct(requests=requests, window_s=(start_s, end_s))
 
     def with_cause(self, cause: str | None) -> "Traffic":
         """The requests that failed in this way, or with None those that succeeded."""
-        requests = [request for request in self.requests if request.cause == cause]
+        requests = select(self.requests, (each == cause for each in self._each("cause")))
         return Traffic.model_construct(requests=requests, window_s=self.window_s)
 
     def figures(self) -> dict[str, Any]:
@@ -143,6 +141,9 @@ class Traffic(BaseModel):
             "goodput": _rounded(self.goodput),
             "steps_ms": steps and {step: _rounded(ms) for step, ms in steps.items()},
         }
+
+    def _each(self, field: str) -> Iterable[Any]:
+        return column(self.requests, field)
 
 
 def _rounded(value: float) -> float | None:
