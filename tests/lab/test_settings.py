@@ -1,5 +1,7 @@
 import pytest
 
+import underload
+from underload.cli import main
 from underload.errors import UnderloadError
 from underload.lab import Variant, catalog, sweep
 from underload.lab.overrides import resolve
@@ -48,6 +50,26 @@ def test_a_setting_is_understood_as_people_type_it(name, text, expected):
 def test_a_bad_setting_is_refused_with_its_cause(name, text, message):
     with pytest.raises(UnderloadError, match=message):
         resolve(ENTRY, {name: text})
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("load.clients", 5001, "clients must be from 0 to 5,000"),
+        ("load.rate", 20_001, "rate must be from 0 to 20,000"),
+        ("load.duration", 301, "duration must be from 0.01 to 300"),
+        ("load.warmup", 10**400, "load.warmup is too large"),
+    ],
+    ids=["clients", "rate", "duration", "warmup"],
+)
+def test_a_load_past_its_limits_starts_nothing(monkeypatch, capsys, name, value, message):
+    monkeypatch.setattr("subprocess.Popen", lambda *_, **__: pytest.fail("a process was started"))
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    for start in (underload.run, underload.up):
+        with pytest.raises(UnderloadError, match=message):
+            start(ENTRY.name, **{name: value})
+    assert main(["run", ENTRY.name, "--set", f"{name}={value}"]) == 2
+    assert message in capsys.readouterr().err
 
 
 def test_an_override_moves_the_start_and_each_variant_keeps_its_own_change():

@@ -118,6 +118,26 @@ def test_a_request_with_no_answer_is_counted_with_its_wait(options, cause):
     assert all(attempt.ended > attempt.sent for attempt in attempts)
 
 
+@pytest.mark.parametrize("first_words", [b"", answer("half", length=8)])
+def test_a_client_that_gives_up_really_disconnects(first_words):
+    async def main():
+        heard = asyncio.Future()
+
+        async def handle(reader, writer):
+            writer.write(first_words)
+            heard.set_result(await reader.read())  # which returns only at the end of the stream
+            writer.close()
+
+        async with await asyncio.start_server(handle, "127.0.0.1", 0) as listening:
+            generator = Generator(f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}")
+            async with generator.session() as session:
+                attempt = await generator.send(session, ECHO, timeout=0.2)
+                await asyncio.wait_for(heard, 20)
+        return attempt.cause
+
+    assert asyncio.run(main()) == "client_timeout"
+
+
 def test_an_open_loop_keeps_its_schedule_when_nothing_answers():
     attempts, _ = send(never, rate=100, duration=0.205, timeout=0.3)
     due = [attempt.sent - attempts[0].sent for attempt in attempts]

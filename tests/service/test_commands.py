@@ -2,7 +2,6 @@
 
 import base64
 import json
-import signal
 import socket
 import threading
 import time
@@ -11,26 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from underload.cli import main
 from underload.record.service import ServiceRecord
 from underload.service.target import Target
 
 FORMATS = Path(__file__).parents[1] / "formats"
 SERVICE_1, LAB_1 = FORMATS / "service-1.json", FORMATS / "record-1.json"
 BRIEFLY = ("--rate", "20", "--duration", "0.2")
-
-
-@pytest.fixture
-def underload(capsys, monkeypatch):
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setattr("gc.freeze", lambda: None)
-
-    def run(*arguments):
-        status = main(list(map(str, arguments)))
-        printed = capsys.readouterr()
-        return status, printed.out + printed.err
-
-    return run
 
 
 @pytest.fixture
@@ -151,6 +136,8 @@ def test_loopback_needs_no_flag(no_network, host):
         (["http://localhost/", "--body", "@secret"], "body's file"),
         (["http://localhost/", "--rate", "0"], "above 0"),
         (["http://localhost/", "--duration", "nan"], "duration must be"),
+        (["http://localhost/", "--duration", "301"], "duration must be from 0.01 to 300"),
+        (["http://localhost/", "--rate", "20001"], "rate must be from 0 to 20,000"),
         (["http://localhost/", "--abort-after", "9"], "shorter than"),
         (["http://localhost/", "--record", "missing/run.json"], "not a writable folder"),
     ],
@@ -160,6 +147,11 @@ def test_bad_input_is_named_and_not_repeated(underload, no_network, arguments, m
     assert (status, no_network) == (2, [])
     assert message in printed
     assert "secret" not in printed
+
+
+def test_too_many_clients_are_refused(underload, no_network):
+    answer = underload("load", "http://localhost/", "--clients=5001", "--duration=1")
+    assert answer == (2, "underload: clients must be from 0 to 5,000, not 5,001.\n")
 
 
 def test_only_what_a_log_gains_is_read(underload, tmp_path, monkeypatch):

@@ -63,7 +63,6 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def load(arguments: argparse.Namespace) -> int:
-    from underload.load.generator import allow_many_sockets
     from underload.report import service
     from underload.service import measure
     from underload.service.target import Target
@@ -84,7 +83,6 @@ def load(arguments: argparse.Namespace) -> int:
     )
     if arguments.record:
         require_writable(arguments.record)
-    allow_many_sockets()
     gc.freeze()  # a full collection would stall the generator for tens of milliseconds
     record = measure.load(target, _sources(arguments))
     try:

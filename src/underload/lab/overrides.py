@@ -42,6 +42,8 @@ def parse(typed: Mapping[str, Value], declared: Mapping[str, Value]) -> dict[str
         parsed[key] = _parse(key, str(value).strip(), _kind(key, declared))
         if isinstance(number := parsed[key], int | float) and key in declared and number < 0:
             raise UnderloadError(f"{key} cannot be negative.")
+        if isinstance(number, int) and abs(number) >= 2**63:
+            raise UnderloadError(f"{key} is too large.")
     return parsed
 
 

@@ -3,26 +3,34 @@
 import asyncio
 import os
 import secrets
+import signal
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import psycopg
+import uvloop
 
 from underload.errors import UnderloadError
 from underload.load.generator import Generator
+from underload.load.sockets import make_room
 from underload.observe import database, workers
 from underload.observe.follow import following
 from underload.observe.join import observed
 from underload.observe.journal import Journal
 from underload.record import signs
+from underload.record.requests import Packed, batches
 from underload.record.service import ServiceRecord
+from underload.service.frugal import FrugalGenerator
 from underload.service.target import Target
+
+T = TypeVar("T")
 
 SETTLING_S = 0.3  # after a load, to see which connections do not come back
 LONGEST_WATCH_S = 300
@@ -63,20 +71,32 @@ def watch(sources: Sources, seconds: float) -> ServiceRecord:
 
 def load(target: Target, sources: Sources) -> ServiceRecord:
     flows = target.flows()  # first, so that a refused target causes no connection of any kind
+    make_room(flows)
 
     def send(generator: Generator) -> tuple[float, float]:
-        window = asyncio.run(generator.run(flows))
+        window = uvloop.run(_with_signals_deferred(generator.run(flows)))
         time.sleep(SETTLING_S)
         return window
 
     return _measure(sources, target, send)
 
 
+async def _with_signals_deferred(work: Awaitable[T]) -> T:
+    """The command exits on these. In the middle of a request, that would end in tracebacks."""
+    defer = asyncio.get_running_loop().call_soon_threadsafe
+    with ExitStack() as restoring:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if callable(usual := signal.getsignal(number)):
+                signal.signal(number, partial(defer, usual))
+                restoring.callback(signal.signal, number, usual)
+        return await work
+
+
 def _measure(
     sources: Sources, target: Target | None, act: Callable[[Generator], tuple[float, float]]
 ) -> ServiceRecord:
     # The journal outlives a run, so request ids must differ from one run to the next.
-    generator = Generator("", id_prefix=f"{secrets.token_hex(4)}-")
+    generator = FrugalGenerator(id_prefix=f"{secrets.token_hex(4)}-")
     seen_signs: Counter[str] = Counter()
     with ExitStack() as instruments:
         logs = [instruments.enter_context(_at_its_end(log)) for log in sources.logs]
@@ -95,19 +115,10 @@ def _measure(
             seen_signs += signs.count(log.read(MOST_LOG_BYTES).decode(errors="replace"))
 
     journal = Journal(files, asked=round(ended * 1e9))
-    fields = observed(generator.attempts, journal, samples, began, ended)
+    fields = observed([], journal, samples, began, ended)
     del fields["error_text"]  # messages and bodies may repeat a secret
     fields["gauges"] |= fields.pop("holders")
-    if target:
-        # With no status, the text is of the generator's own trouble.
-        texts = Counter(each.text for each in generator.attempts if each.cause and each.status)
-        if all(request.worker is None for request in fields["requests"]):
-            # A proxy may have replaced their ids, so they cannot be said never to have arrived.
-            fields["requests"] = [each._replace(steps_ms=None) for each in fields["requests"]]
-    else:
-        fields["requests"] = list(journal.stays(began, ended))
-        texts = Counter(journal.error_texts())
-    return ServiceRecord(
+    record = ServiceRecord(
         **fields,
         kind="service",
         started=started,
@@ -116,11 +127,30 @@ def _measure(
         timed_by="client" if target else "server",
         window_s=(0, round(stopped - began, 4)),
         generator_lag_ms=generator.lag_ms,
-        signs=seen_signs | signs.in_messages(texts),
         pool_use=workers.pool_use(files),
         oldest_checkout=workers.oldest_checkout(files),
         late_loop_cpu=workers.late_loop_cpu(files),
     )
+    if target:
+        record.requests, texts = _joined(generator, journal, began)
+    else:
+        record.requests, texts = list(journal.stays(began, ended)), Counter(journal.error_texts())
+    record.signs = dict(seen_signs | signs.in_messages(texts))
+    return record
+
+
+def _joined(
+    generator: FrugalGenerator, journal: Journal, began: float
+) -> tuple[Packed, Counter[str]]:
+    """The requests with what the probe saw of them, and how many failed with each message."""
+    requests, texts = Packed(), Counter[str]()
+    for attempts in batches(generator.history()):
+        requests.extend(observed(attempts, journal, (), began, began)["requests"])
+        texts.update(each.text for each in attempts if each.cause)
+    if all(worker is None for worker in requests.columns["worker"]):
+        # A proxy may have replaced their ids, so they cannot be said never to have arrived.
+        requests.columns["steps_ms"] = [None] * len(requests)
+    return requests, texts
 
 
 def _sampled(
