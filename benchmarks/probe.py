@@ -1,10 +1,6 @@
-"""The probe's cost: a uvicorn worker's CPU time a request, beside a usual instrumentation's.
+"""The probe's cost: a uvicorn worker's CPU time a request, beside a usual instrumentation's."""
 
-    python benchmarks/probe_cost.py postgresql://user:password@127.0.0.1/database
-
-The only query is `select 1`. Without a URL, only the trivial route is measured.
-"""
-
+import argparse
 import asyncio
 import os
 import socket
@@ -14,7 +10,6 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -23,6 +18,8 @@ import asyncpg
 from fastapi import FastAPI
 from prometheus_fastapi_instrumentator import Instrumentator
 
+from benchmarks.tools import ROOT, table
+from underload.lab.held import HeldStack
 from underload.probe import Probe
 
 CLIENTS = 10
@@ -68,8 +65,8 @@ def serve(kind: str, database: str, journal: str) -> Iterator[str]:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         options = f"--factory --loop asyncio --log-level warning --fd {listener.fileno()}"
         process = subprocess.Popen(
-            [sys.executable, "-m", "uvicorn", "probe_cost:create_app", *options.split()],
-            cwd=Path(__file__).parent,
+            [sys.executable, "-m", "uvicorn", "benchmarks.probe:create_app", *options.split()],
+            cwd=ROOT,
             env={
                 **os.environ,
                 "BENCHMARK_DATABASE": database,
@@ -103,20 +100,16 @@ async def cpu_us_per_request(server: str, route: str) -> float:
         return (await get("/cpu") - before) * 1e6 / REQUESTS
 
 
-def main(database: str = "") -> None:
+def measure(_: argparse.Namespace) -> str:
+    rows = []
     with tempfile.TemporaryDirectory() as journal, ExitStack() as stack:
-        servers = [stack.enter_context(serve(kind, database, journal)) for kind in KINDS]
-        print(f"CPU µs a request, median of {ROUNDS} alternating rounds of {REQUESTS}")
-        print(f"{'route':10}{'plain':>8}{'+ probe':>10}{'+ instrumentator':>18}{'ratio':>8}")
-        for route in ("/trivial", "/query") if database else ("/trivial",):
+        lab = stack.enter_context(HeldStack("honest-load", None, "local", {}))  # for its database
+        servers = [stack.enter_context(serve(kind, lab.database_url, journal)) for kind in KINDS]
+        for title, route in (("Trivial", "/trivial"), ("One asyncpg query", "/query")):
             rounds = [
                 [asyncio.run(cpu_us_per_request(server, route)) for server in servers]
                 for _ in range(ROUNDS)
             ]
             plain, probed, usual = map(median, zip(*rounds, strict=True))
-            ours, theirs = probed - plain, usual - plain
-            print(f"{route:10}{plain:8.0f}{ours:10.0f}{theirs:18.0f}{ours / theirs:8.2f}")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:2])
+            rows.append([title, *map(round, (plain, probed - plain, usual - plain))])
+    return table(["Route", "Plain, µs", "The probe adds", "The instrumentator adds"], rows)
