@@ -6,7 +6,7 @@ import os
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -86,7 +86,7 @@ def status_line(name: str) -> Iterator[tuple[Callable[[str], None], Callable[[st
     from rich.console import Console
     from rich.text import Text
 
-    messages = Console(stderr=True, markup=False, highlight=False)
+    messages = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     with messages.status("") as status:
 
         def progress(text: str) -> None:
@@ -95,7 +95,12 @@ def status_line(name: str) -> Iterator[tuple[Callable[[str], None], Callable[[st
             else:
                 print(f"{name}: {text}", file=sys.stderr)
 
-        yield messages.print, progress
+        try:
+            yield messages.print, progress
+        except SystemExit:  # SIGTERM, or SIGHUP from a terminal that may have gone
+            with suppress(OSError):
+                messages.print("underload: stopped by a signal.")
+            raise
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -13,10 +13,12 @@ import runpy
 import sys
 import sysconfig
 import threading
+import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, ClassVar, NoReturn, TextIO
 
 import uvloop
 
@@ -26,7 +28,7 @@ from underload.lab.catalog import Entry
 from underload.lab.measure import Script, measure
 from underload.lab.plan import Planned, containers, plan, variant_of
 from underload.lab.scene import Scene
-from underload.load.generator import allow_many_sockets
+from underload.load.sockets import allow_many_sockets
 from underload.observe import machine
 from underload.paths import LABS, PACKAGE
 from underload.record import Measurement
@@ -36,12 +38,18 @@ from underload.stack.keeper import Keeper
 from underload.stack.service import clean_environment
 from underload.stack.settings import services
 from underload.stack.site import LOOPBACK, START_TIMEOUT_S, Site
-from underload.stack.stack import Stack
+from underload.stack.watch import WatchedStack
 
 Orders = queue.Queue[dict[str, Any]]
 
+WATCH_INTERVAL_S = 0.25
+
+_speaking = threading.Lock()
+
 
 class Conductor:
+    current: ClassVar["Conductor | None"] = None  # a process has only one
+
     def __init__(
         self,
         job: dict[str, Any],
@@ -67,11 +75,27 @@ class Conductor:
         )
         seed = [LABS / "shop" / "schema.sql"]
         seed += [self.entry.folder / self.entry.lab.seed] if self.entry.lab.seed else []
-        if in_docker:
-            waiting = keepers_in_containers(self.site.folder, len(containers(self.planned)))
-            self.stack = Stack(self.site, lambda kind: waiting[kind].pop(), seed)
-        else:
-            self.stack = Stack(self.site, lambda _: Keeper(), seed)
+        needed = len(containers(self.planned))
+        waiting = keepers_in_containers(self.site.folder, needed) if in_docker else {}
+        self.stack = WatchedStack(
+            self.site,
+            lambda kind: waiting[kind].pop() if in_docker else Keeper(),
+            seed,
+            is_held=bool(job["hold"]),
+            is_learners=code is not None,
+        )
+        Conductor.current = self
+        if not job["hold"]:
+            threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self) -> None:
+        """End the run as soon as a service dies. A script might wait for it for ever."""
+        try:
+            while True:
+                time.sleep(WATCH_INTERVAL_S)
+                self.stack.require_alive()
+        except UnderloadError as death:
+            _end(self.output, error=str(death))
 
     def tell_machine(self) -> None:
         used = [(*services(each.settings), str(each.settings["server"])) for each in self.planned]
@@ -99,17 +123,28 @@ class Conductor:
         scene = Scene(self.entry.lab, self.stack)
         self.tell(answer=[scene.url, scene.database_url, scene.direct_database_url])
         loads = set()
-        while order := await asyncio.to_thread(orders.get):
+
+        async def obey(call: int, method: str, args: list[Any], kwargs: dict[str, Any]) -> None:
             try:
-                answer = getattr(scene, order["method"])(*order["args"], **order["kwargs"])
-                if order["method"] == "load":  # it goes on while the learner looks
-                    loads.add(asyncio.create_task(answer))
-                    answer = None
-                self.tell(answer=await answer if asyncio.iscoroutine(answer) else answer)
+                if method != "log":  # a dead service's log is worth reading
+                    self.stack.require_alive()
+                answer = getattr(scene, method)(*args, **kwargs)
+                if method == "load":  # it goes on while the learner looks
+                    loads.add(load := asyncio.create_task(answer))
+                    await asyncio.sleep(0)  # a load that cannot be sent says so at once
+                    answer = load.result() if load.done() else None
+                self.tell(call=call, answer=await answer if asyncio.iscoroutine(answer) else answer)
             except UnderloadError as error:
-                self.tell(error=str(error))
+                self.tell(call=call, refusal=str(error))
+            except Exception:
+                self.tell(call=call, refusal=traceback.format_exc())
+
+        async with asyncio.TaskGroup() as calls:  # one that was interrupted holds up no other
+            while order := await asyncio.to_thread(orders.get):
+                calls.create_task(obey(**order))
 
     def tell_measured(self, planned: Planned, measured: dict[str, Any]) -> None:
+        self.stack.require_alive()
         variant = planned.variant
         measurement = Measurement(
             name=variant.name,
@@ -137,7 +172,8 @@ class Conductor:
                 (sysconfig.get_path("stdlib"), "stdlib"),
             ):
                 text = text.replace(json.dumps(str(private))[1:-1], json.dumps(public)[1:-1])
-        print(text, file=self.output, flush=True)
+        with _speaking:
+            print(text, file=self.output, flush=True)
 
 
 def _unmet_requirement(planned: Planned) -> str | None:
@@ -155,9 +191,23 @@ def script_of(entry: Entry, planned: Planned) -> Script:
 
 
 def _read_orders(orders: Orders) -> None:
-    for line in sys.stdin:
-        orders.put(json.loads(line))
+    with suppress(ValueError):  # an empty line, or half of one, also means the end
+        for line in sys.stdin:
+            orders.put(json.loads(line))
     os._exit(0)
+
+
+def _end(output: TextIO, **message: Any) -> NoReturn:
+    with _speaking:
+        with suppress(BrokenPipeError):
+            print(json.dumps(message), file=output, flush=True)
+        os._exit(0)  # the thread that reads standard input would hold up a normal exit
+
+
+def _require_alive(wait_s: float = 0) -> None:
+    if Conductor.current and Conductor.current.stack.is_up:
+        time.sleep(wait_s)
+        Conductor.current.stack.require_alive()
 
 
 def _run_lab(job: dict[str, Any], output: TextIO, orders: Orders) -> None:
@@ -181,13 +231,18 @@ def main(work: Callable[[dict[str, Any], TextIO, Orders], None] = _run_lab) -> N
     threading.Thread(target=_read_orders, args=(orders,), daemon=True).start()
     job = orders.get()
     try:
-        work(job, output, orders)
-        print(json.dumps({"finished": True}), file=output, flush=True)
+        try:
+            work(job, output, orders)
+        except Exception:
+            # A service's death may be the cause, and it drops its connections before it has gone.
+            _require_alive(wait_s=WATCH_INTERVAL_S)
+            raise
+        _require_alive()
+        _end(output, finished=True)
     except UnderloadError as error:
-        print(json.dumps({"error": str(error)}), file=output, flush=True)
+        _end(output, error=str(error))
     except BaseException:
-        traceback.print_exc()
-    os._exit(0)  # the thread that reads standard input would hold up a normal exit
+        _end(output, error=f"The run ended early.\n{traceback.format_exc()[-3000:].strip()}")
 
 
 if __name__ == "__main__":

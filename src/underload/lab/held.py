@@ -34,6 +34,7 @@ class HeldStack:
         planned = variant_of(plan(entry, overrides), variant)
         self._lab, self._settings = entry.lab, planned.settings
         self._label = f"{lab} ({planned.variant.name})"
+        self._calls = 0
         self.runtime = choose(runtime, print)
         with ExitStack() as opening:
             self._session = opening.enter_context(
@@ -72,12 +73,13 @@ class HeldStack:
     def _call(self, method: str, *args: Any, **kwargs: Any) -> Any:
         if self._open is None:
             raise UnderloadError(f"The stack of {self._label} has been closed.")
-        self._session.send(method=method, args=args, kwargs=kwargs)
-        try:
-            return self._session.receive()["answer"]
-        except KeyboardInterrupt:
-            self.close()  # the late answer would be taken for the next call's
-            raise
+        self._calls += 1
+        self._session.send(call=self._calls, method=method, args=args, kwargs=kwargs)
+        while (reply := self._session.receive())["call"] != self._calls:
+            pass  # the late answer to a call that was interrupted
+        if "refusal" in reply:
+            raise UnderloadError(reply["refusal"])
+        return reply["answer"]
 
     def __enter__(self) -> Self:
         return self

@@ -18,9 +18,12 @@ from underload.stack.site import reserve_ports
 
 Say = Callable[[str], None]
 
+CLEARING_UP_TIMEOUT_S = 30
+
 
 class Session:
     def __init__(self, process: subprocess.Popen[bytes], complaints: IO[bytes]) -> None:
+        self._warden = process
         self._orders = cast(IO[bytes], process.stdin)
         self._answers = cast(IO[bytes], process.stdout)
         self._complaints = complaints
@@ -40,6 +43,18 @@ class Session:
         if "error" in message:
             raise UnderloadError(message["error"])
         return message
+
+    def end(self, say: Say) -> None:
+        """End the conductor, and wait for the warden to clear up."""
+        with suppress(BrokenPipeError, ValueError), self._orders:
+            self._orders.write(b"\n")  # closing is not enough if this process has forked
+        self._answers.close()
+        try:
+            self._warden.wait(CLEARING_UP_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            say("Clearing up is slow, and goes on in the background.")
+        if (self._warden.returncode or 0) < 0:  # it was killed
+            warden.sweep()
 
 
 def open_session(
@@ -67,10 +82,13 @@ def conduct(
             stderr=complaints,
             start_new_session=True,
         )
+        session = Session(process, complaints)
         try:
-            session = Session(process, complaints)
             session.send(**job, runtime=runtime, ports=ports, password=secrets.token_hex(12))
             yield session
         finally:
-            process.communicate()  # closes the conductor's input, which ends it
-            warden.sweep()
+            try:
+                session.end(say)
+            except (KeyboardInterrupt, SystemExit):  # only a second one cuts the wait short
+                session.end(say)
+                raise

@@ -14,7 +14,7 @@ from underload.paths import DOCKER, LABS, PACKAGE
 from underload.stack import image
 from underload.stack.site import LOOPBACK
 
-ENGINE_TIMEOUT_S = 10
+ENGINE_TIMEOUT_S = 5
 
 
 def obstacle() -> str | None:
@@ -22,10 +22,13 @@ def obstacle() -> str | None:
     if not shutil.which("docker"):
         return "Docker is not installed"
     try:
-        if _docker("version", timeout=ENGINE_TIMEOUT_S).returncode:
-            return "the Docker engine is not running, or this user may not use it"
+        answer = _docker("version", timeout=ENGINE_TIMEOUT_S)
     except subprocess.TimeoutExpired:
         return f"the Docker engine did not answer in {ENGINE_TIMEOUT_S} s"
+    if "permission denied" in answer.stderr:
+        return "this user may not use the Docker engine"
+    if answer.returncode:
+        return "the Docker engine is not running"
     return None if _compose_command() else "Docker Compose is not installed"
 
 
@@ -80,8 +83,11 @@ def remove(project: str) -> bool:
     """Remove a run's containers and volume. By label, so it also works for a run long dead."""
     listing = ["ls", "--quiet", f"--filter=label=com.docker.compose.project={project}"]
     for kind, scope in (("container", ["--all"]), ("volume", [])):
-        found = _docker(kind, *listing, *scope)
-        names = found.stdout.split()
-        if found.returncode or (names and _docker(kind, "rm", "--force", *names).returncode):
+        try:
+            found = _docker(kind, *listing, *scope)
+            found.check_returncode()
+            if names := found.stdout.split():
+                _docker(kind, "rm", "--force", *names).check_returncode()
+        except (OSError, subprocess.SubprocessError):
             return False
     return True

@@ -34,12 +34,13 @@ class Process(NamedTuple):
 class Keeper:
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
+        self._wanted: subprocess.Popen[bytes] | None = None  # the child, until it is told to stop
         self._cpu_s_of_stopped = 0.0
 
     def start(self, command: Command, home: Path, log: Path) -> None:
         user, group = command.owner or (None, None)
         with log.open("ab") as output:
-            self._child = subprocess.Popen(
+            self._child = self._wanted = subprocess.Popen(
                 command.argv,
                 env=command.env,
                 cwd=home,
@@ -54,6 +55,12 @@ class Keeper:
 
     def is_running(self) -> bool:
         return self._child is not None and self._child.poll() is None
+
+    def unasked_exit(self) -> int | None:
+        """The exit status of a process that has ended without `stop`. Any thread may ask."""
+        child = self._wanted
+        status = child.poll() if child else None
+        return status if self._wanted is child else None
 
     def signal(self, number: int) -> None:
         if self._child:
@@ -76,16 +83,21 @@ class Keeper:
     def stop(self, number: int) -> None:
         if self._child is None:
             return
+        self._wanted = None
         self._cpu_s_of_stopped = self.cpu_s()
         family = self._family()
         self._child.send_signal(number)
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(10)
+        for process in family:
+            with suppress(psutil.Error):
+                if not frees_semaphores(process):
+                    process.kill()
+        wait_until_gone(family)  # workers hold the port until then
         with suppress(ProcessLookupError, PermissionError):  # macOS: only zombies are left
             os.killpg(self._child.pid, signal.SIGKILL)
         self._child.wait()
         self._child = None
-        wait_until_gone(family)  # workers hold the port until then
 
     def cpu_s(self) -> float:
         """All CPU time since this keeper began, with that of processes that have ended."""
@@ -103,10 +115,22 @@ class Keeper:
         return found
 
     def _family(self) -> list[psutil.Process]:
-        if self._child is None or not self.is_running():
-            return []
-        parent = psutil.Process(self._child.pid)
-        return [parent, *parent.children(recursive=True)]
+        if self._child and self.is_running():
+            with suppress(psutil.NoSuchProcess):
+                parent = psutil.Process(self._child.pid)
+                return [parent, *parent.children(recursive=True)]
+        return []
+
+
+def frees_semaphores(process: psutil.Process) -> bool:
+    """multiprocessing's tracker removes a server's semaphores once the rest have gone, and ends."""
+    return "multiprocessing.resource_tracker" in " ".join(process.cmdline())
+
+
+def how_it_ended(status: int) -> str:
+    with suppress(ValueError):
+        return f"was killed by {signal.Signals(-status).name}"
+    return f"exited with status {status}"
 
 
 def wait_until_gone(processes: list[psutil.Process], seconds: float = 5) -> None:

@@ -17,14 +17,13 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from underload.errors import UnderloadError
-from underload.stack import compose
-from underload.stack.keeper import wait_until_gone
+from underload.stack import compose, leftovers
+from underload.stack.keeper import how_it_ended
 from underload.stack.service import clean_environment
 
 PREFIX = "underload-run-"
+NAME_DIGITS = 8
 OWNER_FILE = "owner.json"
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -37,41 +36,29 @@ def command(module: str, runtime: str, containers: list[str], publish: list[int]
 
 def sweep() -> None:
     """Clear up after this user's runs whose wardens are dead."""
-    for file in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{OWNER_FILE}"):
+    pattern = f"{PREFIX}{'[0-9a-f]' * NAME_DIGITS}/{OWNER_FILE}"
+    for file in Path(tempfile.gettempdir()).resolve().glob(pattern):
         # Locked means alive; empty means that its warden is only just starting.
-        with suppress(OSError, ValueError, subprocess.TimeoutExpired), file.open() as owner:
+        with suppress(OSError, ValueError, TypeError), file.open() as owner:
             if os.fstat(owner.fileno()).st_uid == os.geteuid():
                 fcntl.flock(owner, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 _clear_up(file.parent, **json.load(owner))
 
 
 def _clear_up(folder: Path, session: int, runtime: str) -> None:
-    ours = [process for process in psutil.process_iter() if _is_ours(process, folder, session)]
-    everyone = list(ours)
-    for process in ours:
-        with suppress(psutil.NoSuchProcess):
-            everyone += process.children(recursive=True)  # PostgreSQL's leave the session
-    for process in ours:
-        with suppress(psutil.NoSuchProcess):
-            # Killed outright, PostgreSQL would leave its shared memory behind.
-            process.send_signal(signal.SIGQUIT if process.name() == "postgres" else signal.SIGKILL)
-    wait_until_gone(everyone)
-    # While the engine does not answer, the folder stays as a reminder for the next run.
-    if runtime == "local" or compose.remove(folder.name):
-        shutil.rmtree(folder)
-
-
-def _is_ours(process: psutil.Process, folder: Path, session: int) -> bool:
-    """A session's number can be used again, so the working folder must agree too."""
-    try:
-        in_session = process.pid != session and os.getsid(process.pid) == session
-        return in_session and Path(process.cwd()).is_relative_to(folder.resolve())
-    except (psutil.Error, OSError):
-        return False
+    leftovers.end_processes(folder, session)
+    leftovers.free_shared_memory(folder)
+    if runtime == "docker":
+        # A warden can wait for a slow engine, but a later run must not.
+        can_try = session == os.getpid() or not compose.obstacle()
+        if not (can_try and compose.remove(folder.name)):
+            return  # the folder stays, as a reminder for the next run
+    shutil.rmtree(folder)
 
 
 def _guard(module: str, runtime: str, containers: list[str], publish: list[int]) -> int:
-    folder = Path(tempfile.gettempdir()).resolve() / f"{PREFIX}{secrets.token_hex(4)}"
+    name = PREFIX + secrets.token_hex(NAME_DIGITS // 2)
+    folder = Path(tempfile.gettempdir()).resolve() / name
     folder.mkdir()
     folder.chmod(0o711)  # under root, the services that refuse root must get through
     os.chdir(folder)
@@ -80,7 +67,7 @@ def _guard(module: str, runtime: str, containers: list[str], publish: list[int])
         print(json.dumps({"session": os.getpid(), "runtime": runtime}), file=owner, flush=True)
         try:
             for number in ENDING_SIGNALS:
-                signal.signal(number, lambda *_: sys.exit("The run was stopped by a signal."))
+                signal.signal(number, lambda *_: sys.exit("Its warden was stopped by a signal."))
             if runtime == "docker":
                 return compose.run(folder, containers, publish, ["python", "-m", module])
             return subprocess.call([sys.executable, "-P", "-m", module], env=clean_environment())
@@ -92,6 +79,7 @@ def _guard(module: str, runtime: str, containers: list[str], publish: list[int])
 
 if __name__ == "__main__":
     try:
-        sys.exit(_guard(*json.loads(sys.argv[1])))
+        if status := _guard(*json.loads(sys.argv[1])):
+            sys.exit(f"The process that sends the load died: it {how_it_ended(status)}.")
     except UnderloadError as error:
         sys.exit(str(error))
