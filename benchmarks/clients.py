@@ -8,7 +8,7 @@ from benchmarks.tools import run, static_server, table, wrk
 from underload.load.sockets import allow_many_sockets
 
 CONNECTIONS = (50, 500)
-ROUNDS = 7
+ROUNDS = 5
 WARM_UP_S = 0.4  # so that neither start-up nor connecting counts
 SECONDS = 1
 

@@ -1,6 +1,8 @@
 """The generator against small servers on loopback that misbehave on purpose."""
 
 import asyncio
+import gzip
+import json
 import socket
 from collections import Counter
 from contextlib import asynccontextmanager
@@ -90,6 +92,24 @@ def test_each_outcome_is_named_and_nothing_is_retried():
         "bad_response",
         None,
     ]
+
+
+def test_a_body_is_read_whole_however_it_comes():
+    long = json.dumps({"padding": "x" * 3_000_000, "n": 1})
+    zipped = gzip.compress(json.dumps({"padding": "x" * 3_000_000, "n": 2}).encode())
+    replies = {
+        1: answer(long),
+        2: b"HTTP/1.1 200 X\r\ncontent-encoding: gzip\r\ncontent-length: %d\r\n\r\n%b"
+        % (len(zipped), zipped),
+        3: b"HTTP/1.1 200 X\r\ntransfer-encoding: chunked\r\n\r\n"
+        b'4\r\n{"n"\r\n3\r\n:3}\r\n0\r\n\r\n',
+    }
+
+    async def reply(n):
+        return replies[n]
+
+    attempts, _ = send(reply, clients=1, requests=3)
+    assert [attempt.cause for attempt in attempts] == [None] * 3
 
 
 def test_a_closed_port_is_refused():

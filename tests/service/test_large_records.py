@@ -5,6 +5,7 @@ import json
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import aiohttp
 import pytest
@@ -34,6 +35,7 @@ class Refusal:
 
     def __init__(self, *_, headers, **__):
         self.status, self.id = int("503"), headers["x-request-id"]
+        self.content = SimpleNamespace(is_eof=lambda: False)
 
     def __await__(self):
         yield from asyncio.sleep(0).__await__()

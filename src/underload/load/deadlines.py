@@ -10,11 +10,11 @@ class Deadlines:
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._moments: dict[asyncio.Task[Any], float] = {}  # the earliest is first
+        self._moments: dict[Any, float] = {}  # by task; the earliest is first
         self._is_timer_set = False
 
     def until(self, moment: float) -> Self:
-        self._moments[self._task()] = moment
+        self._moments[asyncio.current_task(self._loop)] = moment
         if not self._is_timer_set:
             self._set_timer(moment)
         return self
@@ -23,16 +23,11 @@ class Deadlines:
         pass
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        task = self._task()
+        task: Any = asyncio.current_task(self._loop)
         has_expired = self._moments.pop(task, None) is None
         # If someone else has cancelled the task too, that must go through.
         if has_expired and task.uncancel() == 0 and kind is asyncio.CancelledError:
             raise TimeoutError
-
-    def _task(self) -> asyncio.Task[Any]:
-        task = asyncio.current_task(self._loop)
-        assert task is not None
-        return task
 
     def _set_timer(self, moment: float) -> None:
         self._is_timer_set = True

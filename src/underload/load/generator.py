@@ -147,7 +147,9 @@ class Generator:
                     route.method, url, headers=headers, data=body, allow_redirects=False
                 )
                 attempt.status = response.status
-                content = await response.read()  # which disconnects if it is cancelled
+                stream = response.content
+                # A short answer has already come whole. A cancelled read() disconnects.
+                content = stream.read_nowait() if stream.is_eof() else await response.read()
                 if response.status == 101:  # only an upgraded connection is still held
                     response.close()
         except TimeoutError:
