@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -71,7 +72,7 @@ def _commands(folder: Path) -> Iterator[tuple[str, float]]:
 
 
 def _cells() -> Iterator[tuple[str, float]]:
-    with run_kernel() as kernel:
+    with run_kernel(stderr=subprocess.DEVNULL) as kernel:
         for number, cell in enumerate(CELLS):
             began = time.monotonic()
             reply = kernel.execute_interactive(cell, output_hook=lambda _: None)["content"]

@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import json
 import socket
+import time
 from collections import Counter
 from contextlib import asynccontextmanager
 
@@ -162,6 +163,28 @@ def test_an_open_loop_keeps_its_schedule_when_nothing_answers():
     attempts, _ = send(never, rate=100, duration=0.205, timeout=0.3)
     due = [attempt.sent - attempts[0].sent for attempt in attempts]
     assert due == pytest.approx([tick / 100 for tick in range(21)], abs=1e-6)
+
+
+def test_a_request_that_starts_late_is_timed_from_when_it_was_due_and_gets_its_whole_timeout():
+    async def main():
+        async with server(right) as (url, _):
+            generator = Generator(url)
+            async with generator.session() as session:
+                return await generator.send(session, ECHO, timeout=10, due=time.monotonic() - 11)
+
+    attempt = asyncio.run(main())
+    assert attempt.cause is None
+    assert attempt.ended - attempt.sent > 11
+
+
+def test_an_open_loop_that_is_far_behind_stops():
+    async def main():
+        async with server(right) as (url, seen):
+            flow = Flow(ECHO, duration=1, timeout=10, rate=100)
+            await Generator(url)._flow(flow, began=time.monotonic() - 7)
+            return seen
+
+    assert asyncio.run(main()) == []
 
 
 def test_a_closed_loop_has_one_request_out_for_each_client():

@@ -36,7 +36,7 @@ class Flow:
     """One route's traffic. Times are in seconds."""
 
     route: Route
-    duration: float  # nothing is sent later than this after the load began
+    duration: float  # nothing is due later than this after the load began
     timeout: float
     clients: int = 0  # closed loop: each sends its next request when the last has ended
     rate: float = 0  # open loop: requests a second, whatever happens to them

@@ -26,6 +26,7 @@ from underload.record.traffic import percentile
 HEARTBEAT_S = 0.01
 TEXT_LIMIT = 300
 MOST_AT_ONCE = 200  # overdue requests that an open loop starts before it reads any answer
+LONGEST_OVERRUN_S = 5  # after this, an open loop that has fallen behind stops catching up
 NEW_OBJECTS_A_COLLECTION = 50_000
 
 _parsed = lru_cache(maxsize=4096)(URL)  # yarl's own cache is smaller than the shop's catalogue
@@ -142,7 +143,8 @@ class Generator:
             body = body if isinstance(body, bytes) else json.dumps(body).encode()
         url = _parsed(self.url + route.path.format(n=attempt.n))
         try:
-            with (deadlines or Deadlines()).until(attempt.sent + patience):
+            # From now, not from when it was due: our own lateness must not time a request out.
+            with (deadlines or Deadlines()).until(time.monotonic() + patience):
                 response = await session.request(
                     route.method, url, headers=headers, data=body, allow_redirects=False
                 )
@@ -189,7 +191,8 @@ class Generator:
             for number in range(flow.clients):
                 tasks.create_task(client(start + flow.ramp * number / flow.clients))
             for ticket in tickets if flow.rate else ():
-                if (due := start + ticket / flow.rate) >= end:
+                due = start + ticket / flow.rate
+                if due >= end or time.monotonic() > end + LONGEST_OVERRUN_S:
                     break
                 if ticket % MOST_AT_ONCE == 0:
                     await asyncio.sleep(0)
