@@ -20,7 +20,6 @@ from underload.errors import UnderloadError
 from underload.load import sockets
 from underload.load.deadlines import Deadlines
 from underload.load.flow import Flow, Route
-from underload.load.sockets import allow_many_sockets as allow_many_sockets
 from underload.record.traffic import percentile
 
 HEARTBEAT_S = 0.01
