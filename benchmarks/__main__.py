@@ -19,6 +19,7 @@ PARTS = {
     "growth": "a lab, and a probed load, at ten times the size",
     "commands": "each command, and notebook cells",
     "probe": "the probe's CPU time a request",
+    "phases": "where one local run's time goes",
     "book": "a cold and a warm build, which replace _build's site and records",
     "labs": "every lab in both runtimes",
 }
@@ -32,7 +33,7 @@ def main() -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
-    parser.add_argument("--lab", help="only this lab, in `book` and `labs`")
+    parser.add_argument("--lab", help="only this lab, in `phases`, `book` and `labs`")
     parser.add_argument("--runtime", choices=("docker", "local"), help="for `book` and `labs`")
     options = parser.parse_args()
     os.environ.setdefault("UNDERLOAD_RECORDS", str(RECORDS))
