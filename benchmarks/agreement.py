@@ -10,8 +10,8 @@ from underload.lab.held import HeldStack
 
 LAB, PATH = "honest-load", "/products/1"
 CONNECTIONS = 50
-ROUNDS = 9
-SECONDS = 2
+ROUNDS = 19  # many and short, since a machine's speed drifts
+SECONDS = 1
 # What aiohttp sends, so that the server parses as much for either client.
 HEADERS = (
     "x-request-id: 0123abcd-1000",

@@ -83,7 +83,7 @@ def load(target: Target, sources: Sources) -> ServiceRecord:
 
 async def _with_signals_deferred(work: Awaitable[T]) -> T:
     """The command exits on these. In the middle of a request, that would end in tracebacks."""
-    defer = asyncio.get_running_loop().call_soon_threadsafe
+    defer: Callable[..., object] = asyncio.get_running_loop().call_soon_threadsafe
     with ExitStack() as restoring:
         for number in (signal.SIGTERM, signal.SIGHUP):
             if callable(usual := signal.getsignal(number)):
