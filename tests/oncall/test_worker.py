@@ -50,6 +50,9 @@ def test_with_no_free_thread_only_the_probe_hangs(incident):
 @pytest.mark.parametrize("reading", ["idle", "waiting"])
 def test_the_concurrency_limit_is_reached_by_idle_connections_or_by_requests(incident, reading):
     incident.start({"uvicorn.limit_concurrency": 6})
+    # The knock that found the worker ready counts toward the limit until the worker closes it.
+    port = incident.site.ports["app-1"]
+    until(lambda: not incident.shell(f"ss -tnH state established state close-wait sport = :{port}"))
     for _ in range(5):
         if reading == "idle":
             incident.connect_and_say_nothing()
