@@ -34,10 +34,12 @@ def docker(*arguments):
 
 def eventually(look):
     deadline = time.monotonic() + PATIENCE_S
-    while not (seen := look()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.03)
-    return seen
+    while True:
+        began = time.monotonic()
+        if seen := look():
+            return seen
+        assert began < deadline, "gave up waiting"
+        time.sleep(min(0.02 + 2 * (time.monotonic() - began), 0.5))  # looking takes the run's CPU
 
 
 @contextmanager
@@ -217,6 +219,7 @@ class Bench:
 
     def under_load(self, runtime, **changes):
         command, run = self.run_rig(runtime, duration=PATIENCE_S, **changes)
+        command.until(lambda: "1/1" in command.stderr)  # cheaper to look for
         command.until(run.is_under_load)
         run.note_what_it_owns()
         return command, run
@@ -234,6 +237,8 @@ class Bench:
         for command in self.commands:
             command.process.kill()
             command.process.wait()
+        while self.new_run("local"):
+            pass
         for run in self.runs:
             for process in run.processes():
                 with suppress(psutil.Error):

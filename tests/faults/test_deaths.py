@@ -46,14 +46,18 @@ def test_what_holds_the_services_dies(bench, runtime):
 
 
 @pytest.mark.parametrize(
-    ("service", "pattern", "workers"),
-    [("postgres", "postgres: shop shop", 1), ("app", "spawn_main", 2)],
-    ids=["backend", "worker"],
+    ("pattern", "number", "message"),
+    [
+        ("postgres: shop shop", signal.SIGKILL, "postgres lost one of its processes"),
+        ("spawn_main", signal.SIGKILL, "app-1 lost one of its processes"),
+        (MAIN_PROCESS["postgres"], signal.SIGTERM, "postgres was told to shut down"),
+    ],
+    ids=["backend", "worker", "smart-shutdown"],
 )
-def test_a_process_dies_that_its_service_would_replace(bench, service, pattern, workers):
-    command, run = bench.under_load("local", workers=workers)
-    run.kill(service, pattern)
-    require_the_death_is_named(command, "lost one of its processes")
+def test_trouble_that_the_main_process_outlives(bench, pattern, number, message):
+    command, run = bench.under_load("local", workers=2)
+    run.kill(None, pattern, number)
+    require_the_death_is_named(command, message)
 
 
 def test_a_check_does_not_hold_a_death_against_the_learner(bench):

@@ -56,6 +56,9 @@ class Keeper:
     def is_running(self) -> bool:
         return self._child is not None and self._child.poll() is None
 
+    def is_wanted(self) -> bool:
+        return self._wanted is not None
+
     def unasked_exit(self) -> int | None:
         """The exit status of a process that has ended without `stop`. Any thread may ask."""
         child = self._wanted

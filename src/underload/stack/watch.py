@@ -13,9 +13,14 @@ from underload.stack.service import Service
 from underload.stack.settings import Settings
 from underload.stack.stack import Stack
 
-# PostgreSQL, uvicorn and gunicorn carry on after losing a process, so only their logs tell.
-LOST_A_PROCESS = re.compile(rb"\) was terminated by signal|Child process \[\d+\] died|sent SIGKILL")
-ON_PURPOSE = re.compile("WORKER TIMEOUT|Maximum request limit")
+# A main process outlives these, or lingers while it has clients, so only its log tells.
+LOGGED_TROUBLE = {
+    "lost one of its processes": re.compile(
+        rb"\) was terminated by signal|Child process \[\d+\] died|was sent SIGKILL"
+    ),
+    "was told to shut down": re.compile(rb"shutdown request|Shutting down|got SIG(INT|TERM)"),
+}
+ON_PURPOSE = re.compile("WORKER TIMEOUT|Maximum request limit|Received SIGHUP")
 
 
 class WatchedStack(Stack):
@@ -64,16 +69,19 @@ class WatchedStack(Stack):
         may_crash = self._is_learners and service in self.running["app"]
         if status is not None and (status == -signal.SIGKILL or not may_crash):
             return _died(service, f"died: it {how_it_ended(status)}")
-        if not (self._is_held or may_crash) and self._has_lost_a_process(service):
-            return _died(service, "lost one of its processes, which died")
+        if not (self._is_held or may_crash) and (trouble := self._logged_trouble(service)):
+            return _died(service, trouble)
         return None
 
-    def _has_lost_a_process(self, service: Service) -> bool:
+    def _logged_trouble(self, service: Service) -> str | None:
         with service.log_file.open("rb") as log:
             log.seek(self._log_read[service.name])
             whole_lines = log.read().rpartition(b"\n")[0]
         self._log_read[service.name] += len(whole_lines)
-        return bool(LOST_A_PROCESS.search(whole_lines)) and not ON_PURPOSE.search(service.log())
+        for trouble, sign in LOGGED_TROUBLE.items():
+            if sign.search(whole_lines) and service.keeper.is_wanted():
+                return None if ON_PURPOSE.search(service.log()) else trouble
+        return None
 
     def _watched(self) -> list[Service]:
         return [service for group in self.running.values() for service in group]
