@@ -1,7 +1,10 @@
 """The generator against small servers on loopback that misbehave on purpose."""
 
 import asyncio
+import gzip
+import json
 import socket
+import time
 from collections import Counter
 from contextlib import asynccontextmanager
 
@@ -92,6 +95,24 @@ def test_each_outcome_is_named_and_nothing_is_retried():
     ]
 
 
+def test_a_body_is_read_whole_however_it_comes():
+    long = json.dumps({"padding": "x" * 3_000_000, "n": 1})
+    zipped = gzip.compress(json.dumps({"padding": "x" * 3_000_000, "n": 2}).encode())
+    replies = {
+        1: answer(long),
+        2: b"HTTP/1.1 200 X\r\ncontent-encoding: gzip\r\ncontent-length: %d\r\n\r\n%b"
+        % (len(zipped), zipped),
+        3: b"HTTP/1.1 200 X\r\ntransfer-encoding: chunked\r\n\r\n"
+        b'4\r\n{"n"\r\n3\r\n:3}\r\n0\r\n\r\n',
+    }
+
+    async def reply(n):
+        return replies[n]
+
+    attempts, _ = send(reply, clients=1, requests=3)
+    assert [attempt.cause for attempt in attempts] == [None] * 3
+
+
 def test_a_closed_port_is_refused():
     async def main(port):
         generator = Generator(f"http://127.0.0.1:{port}")
@@ -118,10 +139,52 @@ def test_a_request_with_no_answer_is_counted_with_its_wait(options, cause):
     assert all(attempt.ended > attempt.sent for attempt in attempts)
 
 
+@pytest.mark.parametrize("first_words", [b"", answer("half", length=8)])
+def test_a_client_that_gives_up_really_disconnects(first_words):
+    async def main():
+        heard = asyncio.Future()
+
+        async def handle(reader, writer):
+            writer.write(first_words)
+            heard.set_result(await reader.read())  # which returns only at the end of the stream
+            writer.close()
+
+        async with await asyncio.start_server(handle, "127.0.0.1", 0) as listening:
+            generator = Generator(f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}")
+            async with generator.session() as session:
+                attempt = await generator.send(session, ECHO, timeout=0.2)
+                await asyncio.wait_for(heard, 20)
+        return attempt.cause
+
+    assert asyncio.run(main()) == "client_timeout"
+
+
 def test_an_open_loop_keeps_its_schedule_when_nothing_answers():
     attempts, _ = send(never, rate=100, duration=0.205, timeout=0.3)
     due = [attempt.sent - attempts[0].sent for attempt in attempts]
     assert due == pytest.approx([tick / 100 for tick in range(21)], abs=1e-6)
+
+
+def test_a_request_that_starts_late_is_timed_from_when_it_was_due_and_gets_its_whole_timeout():
+    async def main():
+        async with server(right) as (url, _):
+            generator = Generator(url)
+            async with generator.session() as session:
+                return await generator.send(session, ECHO, timeout=10, due=time.monotonic() - 11)
+
+    attempt = asyncio.run(main())
+    assert attempt.cause is None
+    assert attempt.ended - attempt.sent > 11
+
+
+def test_an_open_loop_that_is_far_behind_stops():
+    async def main():
+        async with server(right) as (url, seen):
+            flow = Flow(ECHO, duration=1, timeout=10, rate=100)
+            await Generator(url)._flow(flow, began=time.monotonic() - 7)
+            return seen
+
+    assert asyncio.run(main()) == []
 
 
 def test_a_closed_loop_has_one_request_out_for_each_client():
