@@ -12,12 +12,12 @@ from markdown_it import MarkdownIt
 
 from underload.questions import Choice, Question
 from underload.report.html.fragment import Fragment, escape
+from underload.report.words import unbroken
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False})
 _PAGE_LINK = re.compile(
     r'<a href="(?P<page>[^":#]*\.md)(?P<section>[^"]*)">(?P<words>.*?)</a>', re.DOTALL
 )
-_SPACE_BEFORE_UNIT = re.compile(r"(?<=\d) (?=[mµ]?s\b)")
 # Sphinx's search leaves elements of this class out of its excerpts.
 _NOT_IN_EXCERPTS = "headerlink"
 
@@ -38,7 +38,7 @@ def question(asked: Question, label: str, address_of: Callable[[str], str | None
         "Choose before you read on.",
         *(f"{letter}. {_verdict(choice)}. {choice.why}" for letter, choice in lettered),
     ]
-    html = _SPACE_BEFORE_UNIT.sub("&nbsp;", html)
+    html = unbroken(html)
 
     def relink(link: re.Match[str]) -> str:
         address = address_of(link["page"])
