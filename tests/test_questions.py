@@ -111,13 +111,12 @@ def test_a_question_that_does_not_exist_is_refused(write):
             underload.predict("pools", number)
 
 
-def test_an_edit_runs_again_only_the_page_that_asks(write, tmp_path_factory, monkeypatch):
+def test_an_edit_runs_again_only_the_page_that_asks(write, monkeypatch):
     monkeypatch.setenv("UNDERLOAD_RUNTIME", "local")
     digest = runpy.run_path(str(LABS.parent / "book/_ext/rerun.py"))["inputs_digest"]
-    folder = tmp_path_factory.mktemp("part")
     pages = ['underload.predict("pools", 2)', 'underload.quiz("pools")', 'underload.quiz("loops")']
     write(ASK, WRONG, RIGHT)
-    before = [digest(page, folder) for page in pages]
+    before = [digest(page) for page in pages]
     write(ASK, RIGHT, WRONG)
-    changed = [digest(page, folder) != old for page, old in zip(pages, before, strict=True)]
+    changed = [digest(page) != old for page, old in zip(pages, before, strict=True)]
     assert changed == [True, True, False]
