@@ -92,14 +92,14 @@ class Keeper:
         self._child.send_signal(number)
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(10)
-        for process in family:
-            with suppress(psutil.Error):
-                if not frees_semaphores(process):
-                    process.kill()
-        wait_until_gone(family)  # workers hold the port until then
+        self._child.kill()
+        _kill(family)
+        self._child.wait()
+        latecomers = _in_group(self._child.pid)  # a server may replace a worker as it is stopped
+        _kill(latecomers)
+        wait_until_gone(family + latecomers)  # workers hold the port until then
         with suppress(ProcessLookupError, PermissionError):  # macOS: only zombies are left
             os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.wait()
         self._child = None
 
     def cpu_s(self) -> float:
@@ -123,6 +123,22 @@ class Keeper:
                 parent = psutil.Process(self._child.pid)
                 return [parent, *parent.children(recursive=True)]
         return []
+
+
+def _in_group(group: int) -> list[psutil.Process]:
+    found = []
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if os.getpgid(pid) == group:
+                found.append(psutil.Process(pid))
+    return found
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            if not frees_semaphores(process):
+                process.kill()
 
 
 def frees_semaphores(process: psutil.Process) -> bool:
