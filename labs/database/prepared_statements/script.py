@@ -2,7 +2,10 @@
 
 import json
 import sys
+from contextlib import AsyncExitStack
 from pathlib import Path
+
+from psycopg import AsyncConnection
 
 from underload.lab.scene import Scene
 
@@ -13,8 +16,25 @@ FROM pg_prepared_statements ORDER BY prepare_time LIMIT 8"""
 
 async def look_at_a_backend(scene: Scene) -> None:
     await scene.load()
-    scene.notes["prepared"] = await scene.psql(PREPARED, via="pgbouncer")
+    async with AsyncExitStack() as holding:
+        if scene.settings["pgbouncer.pool_mode"] == "transaction":
+            await _hold_all_but_the_fullest_backend(scene, holding)
+        scene.notes["prepared"] = await scene.psql(PREPARED, via="pgbouncer")
     await _try_other_clients(scene)
+
+
+async def _hold_all_but_the_fullest_backend(scene: Scene, holding: AsyncExitStack) -> None:
+    """Statements land on backends by chance, so one of them may have none to show."""
+    pools = await scene.pgbouncer("SHOW POOLS")
+    statements = {}
+    for _ in range(sum(pool["sv_idle"] for pool in pools if pool["database"] == "shop")):
+        client = await AsyncConnection.connect(scene.database_url, prepare_threshold=None)
+        await holding.enter_async_context(client)
+        # This opens a transaction, which keeps its backend from the next client.
+        found = await client.execute("SELECT name FROM pg_prepared_statements")
+        statements[client] = found.rowcount
+    if statements:
+        await max(statements, key=statements.__getitem__).commit()
 
 
 async def _try_other_clients(scene: Scene) -> None:
