@@ -130,6 +130,12 @@ class Run:
         ]
 
 
+def heed_the_terminals_signals():
+    """A shell's background job inherits these as ignored, and passes that on."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Command:
     """A command in a process group of its own, as a terminal would start it."""
 
@@ -142,7 +148,7 @@ class Command:
                 stdout=stdout,
                 stderr=stderr,
                 process_group=0,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                preexec_fn=heed_the_terminals_signals,
                 **options,
             )
 
