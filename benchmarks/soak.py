@@ -18,6 +18,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import median
 
+from benchmarks.tools import say
 from underload.errors import UnderloadError
 from underload.lab import catalog
 from underload.lab.run import run_lab
@@ -152,10 +153,6 @@ def _row(title: str, results: list[Result]) -> str:
         held = f"{sum(each.outcome == 'holds' for each in runs)} of {len(runs)}"
         cells += [held, f"{median(each.seconds for each in runs):.1f}"] if runs else ["–", "–"]
     return f"| {' | '.join(cells)} |"
-
-
-def say(text: str) -> None:
-    print(text, file=sys.stderr)
 
 
 def count(text: str) -> int:

@@ -104,6 +104,10 @@ def static_server() -> Iterator[str]:
             nginx.stop()
 
 
+def say(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     rule = "|---|" + "--:|" * (len(headings) - 1)
     first, *rest = (f"| {' | '.join(map(str, row))} |" for row in (headings, *rows))

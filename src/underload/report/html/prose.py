@@ -8,11 +8,13 @@ from underload.record import Machine, Record
 from underload.report import palette, words
 from underload.report.html.fragment import Fragment, escape, joined, remark
 
+MARKDOWN = MarkdownIt("commonmark", {"html": False})
+
 
 def say(markdown: str) -> Fragment:
     """Markdown as body text, for an f-string that holds measured numbers. HTML stays text."""
     text = cleandoc(markdown).strip()
-    html = MarkdownIt("commonmark", {"html": False}).render(words.unbroken(text))
+    html = MARKDOWN.render(words.unbroken(text))
     return Fragment(f'<div class="ul-say">{html}</div>', text)
 
 

@@ -8,13 +8,11 @@ import re
 from collections.abc import Callable
 from string import ascii_uppercase
 
-from markdown_it import MarkdownIt
-
 from underload.questions import Choice, Question
 from underload.report.html.fragment import Fragment, escape
+from underload.report.html.prose import MARKDOWN
 from underload.report.words import unbroken
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False})
 _PAGE_LINK = re.compile(
     r'<a href="(?P<page>[^":#]*\.md)(?P<section>[^"]*)">(?P<words>.*?)</a>', re.DOTALL
 )
@@ -28,7 +26,7 @@ def question(asked: Question, label: str, address_of: Callable[[str], str | None
     html = (
         f'<div class="ul-quiz" role="group" aria-label="{escape(label)}">\n'
         f'<div class="ul-label">{escape(label)}</div>\n'
-        f'<div class="ul-ask">{_MARKDOWN.render(asked.ask)}</div>\n'
+        f'<div class="ul-ask">{MARKDOWN.render(asked.ask)}</div>\n'
         + "".join(_choice(letter, choice) for letter, choice in lettered)
         + "</div>"
     )
@@ -51,10 +49,10 @@ def question(asked: Question, label: str, address_of: Callable[[str], str | None
 
 def _choice(letter: str, choice: Choice) -> str:
     verdict = _verdict(choice)
-    why = _MARKDOWN.render(f"**{verdict}.** {choice.why}")
+    why = MARKDOWN.render(f"**{verdict}.** {choice.why}")
     return (
         f'<details class="ul-{verdict.lower()}"><summary><span class="ul-letter">{letter}</span> '
-        f"<span>{_MARKDOWN.renderInline(choice.text)}</span></summary>\n"
+        f"<span>{MARKDOWN.renderInline(choice.text)}</span></summary>\n"
         f'<div class="ul-why {_NOT_IN_EXCERPTS}">{why}</div></details>\n'
     )
 
