@@ -101,7 +101,7 @@ LAB = Lab(
             matches=r"active +\| +\d+",
         ),
         Expect(
-            "A latecomer waits behind them, in ms",
+            "Latecomers wait behind them: p50 in ms",
             lambda run: run["broken"].route("latecomer").p50_ms,
             at_least=1000,
         ),
@@ -127,7 +127,7 @@ LAB = Lab(
             at_most=0.6,
         ),
         Expect(
-            "But it cuts the latecomer's wait to a fraction",
+            "But it cuts the latecomers' wait to a fraction",
             lambda run: (
                 run["cancel"].route("latecomer").p50_ms / run["broken"].route("latecomer").p50_ms
             ),

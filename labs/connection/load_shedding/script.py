@@ -1,4 +1,4 @@
-"""After the rush, one more shopper comes, to a service that ought to be idle."""
+"""After the rush, a few more shoppers come, to a service that ought to be idle."""
 
 import asyncio
 from contextlib import AsyncExitStack, closing
@@ -9,6 +9,8 @@ from shop.routes import PRODUCT
 from underload.lab.scene import Scene
 
 LATECOMER = replace(PRODUCT, name="latecomer")
+LATECOMERS = 9  # fewer than the pool's connections, so they never wait for each other
+LATECOMERS_APART_S = 0.013
 IDLE_CONNECTIONS = 20
 RUNNING = """\
 SELECT state, count(*) FROM pg_stat_activity
@@ -18,7 +20,11 @@ WHERE usename = 'shop' AND pid <> pg_backend_pid() GROUP BY state"""
 async def come_late(scene: Scene) -> None:
     await scene.load()  # returns when every client has an answer or has left
     scene.notes["after the last client left"] = await scene.psql(RUNNING)
-    await scene.send(LATECOMER, timeout=10)
+    # One alone might come just as a connection is freed, and jump the queue.
+    async with asyncio.TaskGroup() as shoppers:
+        for _ in range(LATECOMERS):
+            shoppers.create_task(scene.send(LATECOMER, timeout=10))
+            await asyncio.sleep(LATECOMERS_APART_S)
 
 
 async def come_among_idle_connections(scene: Scene) -> None:
