@@ -18,7 +18,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import median
 
-from benchmarks.tools import say
+from benchmarks.tools import say, table
 from underload.errors import UnderloadError
 from underload.lab import catalog
 from underload.lab.run import run_lab
@@ -134,11 +134,9 @@ def shortfalls(results: list[Result], expected: int) -> list[str]:
 
 
 def report(results: list[Result], labs: list[str]) -> Iterator[str]:
-    yield "| Lab | Quiet: held | Median s | Loaded: held | Median s |"
-    yield "|---|--:|--:|--:|--:|"
-    for lab in labs:
-        yield _row(lab, [each for each in results if each.lab == lab])
-    yield _row("**All**", results)
+    rows = [_row(lab, [each for each in results if each.lab == lab]) for lab in labs]
+    headings = ["Lab", "Quiet: held", "Median s", "Loaded: held", "Median s"]
+    yield table(headings, [*rows, _row("**All**", results)])
     for miss in (each for each in results if each.outcome != "holds"):
         yield f"\n**{miss.lab}**, {miss.condition} run {miss.number}: {miss.outcome}\n"
         yield from (f"- {line}" for line in miss.evidence)
@@ -146,13 +144,13 @@ def report(results: list[Result], labs: list[str]) -> Iterator[str]:
             yield f"- Record: `{miss.record}`"
 
 
-def _row(title: str, results: list[Result]) -> str:
+def _row(title: str, results: list[Result]) -> list[str]:
     cells = [title]
     for condition in HOGS:
         runs = [each for each in results if each.condition == condition]
         held = f"{sum(each.outcome == 'holds' for each in runs)} of {len(runs)}"
         cells += [held, f"{median(each.seconds for each in runs):.1f}"] if runs else ["–", "–"]
-    return f"| {' | '.join(cells)} |"
+    return cells
 
 
 def count(text: str) -> int:
